@@ -1,0 +1,745 @@
+openapi: 3.1.0
+info:
+  title: fleetbw console
+  version: "1"
+  description: |
+    Later releases add keys and values of enumerations. A key whose value is not known is absent.
+    Names, labels, messages and reasons come from other people: treat them as text.
+
+    Every path outside /api/, /metrics and /healthz belongs to the page. Its files are under
+    /console/page/ and /report/html/, and any other path gives its index.html. A sign-in link is
+    `/#token=TOKEN`; the page passes the token to `POST /api/v1/session`.
+security: [{bearer: []}, {cookie: []}]
+
+paths:
+  /healthz:
+    get:
+      summary: Whether the console is up
+      security: []
+      responses:
+        "200": {description: ok, content: {text/plain: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /metrics:
+    get:
+      summary: Each host's standing results and their age, for Prometheus
+      responses:
+        "200": {description: The text exposition format, content: {text/plain: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/openapi.yaml:
+    get:
+      summary: This file
+      security: []
+      responses:
+        "200": {description: This file, content: {application/yaml: {}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v1/session:
+    get:
+      summary: Who am I
+      responses:
+        "200": {$ref: "#/components/responses/Session"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Sign in, which sets a cookie
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [token], properties: {token: {type: string}}}
+      responses:
+        "200": {$ref: "#/components/responses/Session"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Sign out
+      security: []
+      responses:
+        "204": {description: The cookie no longer works}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v1/fleet:
+    get:
+      summary: The inventory's hosts by their standing verdicts, in order of name
+      description: >
+        The verdicts are those of `fleetbw report --fleet` on the inventory. They are worked out in
+        the background whenever a run ends, whoever started it.
+      parameters:
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/verdict"
+        - $ref: "#/components/parameters/cause"
+        - {name: group, in: query, schema: {type: string}}
+        - {name: label, in: query, description: KEY=VALUE, schema: {type: string}}
+        - $ref: "#/components/parameters/figures"
+      responses:
+        "200":
+          description: A page of hosts
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [total, next, revision, updating, summary, hosts]
+                properties:
+                  total: {$ref: "#/components/schemas/total"}
+                  next: {$ref: "#/components/schemas/next"}
+                  revision: {type: integer, description: Changes whenever the verdicts may have}
+                  updating:
+                    type: boolean
+                    description: >
+                      Newer results are being judged: ask again soon. With revision 0, no host has
+                      been judged yet, and all are pending.
+                  problem: {type: string, description: Why the verdicts could not be updated}
+                  summary: {$ref: "#/components/schemas/Tally", description: Before any filter}
+                  hosts: {type: array, items: {$ref: "#/components/schemas/HostLine"}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/fleet/findings:
+    get:
+      summary: The open findings, failures first
+      parameters:
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/cause"
+      responses:
+        "200": {$ref: "#/components/responses/Findings"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/fleet/report:
+    get:
+      summary: Download `fleetbw report --fleet`
+      parameters:
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/host"
+      responses:
+        "200": {$ref: "#/components/responses/Report"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v1/inventory:
+    get:
+      summary: The inventory's groups and labels
+      responses:
+        "200":
+          description: Each in order of name
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [hosts, groups, labels]
+                properties:
+                  hosts: {$ref: "#/components/schemas/count"}
+                  groups:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, hosts]
+                      properties: {name: {type: string}, hosts: {$ref: "#/components/schemas/count"}}
+                  labels:
+                    type: array
+                    items:
+                      type: object
+                      required: [key, values]
+                      properties:
+                        key: {type: string}
+                        values:
+                          type: array
+                          items:
+                            type: object
+                            required: [value, hosts]
+                            properties:
+                              value: {type: string}
+                              hosts: {$ref: "#/components/schemas/count"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/tests:
+    get:
+      summary: The suites and tests that a check can ask for
+      responses:
+        "200":
+          description: The catalogue
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [suites, tests]
+                properties:
+                  suites: {type: array, items: {type: string}}
+                  tests:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, summary, unit, better, suites]
+                      properties:
+                        name: {type: string}
+                        summary: {type: string}
+                        unit: {type: string}
+                        better: {$ref: "#/components/schemas/better"}
+                        suites: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/selection:
+    post:
+      summary: Which hosts a check would load. It changes nothing, and a view token may ask
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Selection"}
+      responses:
+        "200":
+          description: The hosts, in order of name
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [count, hosts, host_list, unknown]
+                properties:
+                  count: {$ref: "#/components/schemas/count"}
+                  hosts: {type: array, items: {type: string}}
+                  host_list: {type: string, description: Folded into ranges}
+                  unknown:
+                    type: array
+                    items: {type: string}
+                    description: The first 100 names that are not in the inventory. A check refuses any
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v1/runs:
+    get:
+      summary: The stored runs, newest first
+      parameters:
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/shortLimit"
+      responses:
+        "200":
+          description: A page of runs
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [total, next, runs]
+                properties:
+                  total: {$ref: "#/components/schemas/total"}
+                  next: {$ref: "#/components/schemas/next"}
+                  runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Start a check. Needs an operate token
+      description: The check is a run, and goes on whether or not anybody watches it.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [select]
+              properties:
+                select: {$ref: "#/components/schemas/Selection"}
+                suite:
+                  enum: [quick, standard, full]
+                  description: With neither a suite nor tests, standard. With both, their union
+                tests: {type: array, items: {type: string}}
+                parallel: {type: integer, minimum: 1, description: At most this many hosts under load}
+                labels: {$ref: "#/components/schemas/labels", description: Stored with the run}
+      responses:
+        "201": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/runs/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      summary: One run, with its tests and cohorts
+      responses:
+        "200": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/runs/{id}/cancel:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    post:
+      summary: Cancel a check, keeping what has arrived. Needs an operate token
+      description: 409 for a run that has ended, or that this console did not start.
+      responses:
+        "202": {$ref: "#/components/responses/Run"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/runs/{id}/events:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      summary: Follow any run, as server-sent events
+      description: >
+        Every connection first gets all that is known so far, so a client resumes by connecting
+        again. Hosts are judged when the run ends: after `done`, read its hosts and findings.
+      responses:
+        "200":
+          description: The stream ends after `done`, and an EventSource should be closed then
+          content:
+            text/event-stream:
+              x-events:
+                progress: {$ref: "#/components/schemas/Progress"}
+                host: {$ref: "#/components/schemas/HostEvent"}
+                done:
+                  type: object
+                  required: [state]
+                  properties:
+                    state: {$ref: "#/components/schemas/runState"}
+                    problem: {type: string, description: How the console itself failed}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/runs/{id}/hosts:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      summary: A run's hosts, in its order. While it is running their verdicts are unknown
+      parameters:
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/verdict"
+        - $ref: "#/components/parameters/cause"
+        - $ref: "#/components/parameters/figures"
+      responses:
+        "200":
+          description: A page of hosts, without their groups, labels and ages
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [total, next, hosts]
+                properties:
+                  total: {$ref: "#/components/schemas/total"}
+                  next: {$ref: "#/components/schemas/next"}
+                  hosts: {type: array, items: {$ref: "#/components/schemas/HostLine"}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/runs/{id}/findings:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      summary: A run's findings, failures first. There are none while it is running
+      parameters:
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/severity"
+        - $ref: "#/components/parameters/cause"
+      responses:
+        "200": {$ref: "#/components/responses/Findings"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/runs/{id}/report:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      summary: Download `fleetbw report RUN`
+      parameters:
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/host"
+      responses:
+        "200": {$ref: "#/components/responses/Report"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v1/hosts:
+    get:
+      summary: The names of the hosts in the inventory or the history, in order
+      parameters:
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/search"
+      responses:
+        "200":
+          description: A page of names
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [total, next, hosts]
+                properties:
+                  total: {$ref: "#/components/schemas/total"}
+                  next: {$ref: "#/components/schemas/next"}
+                  hosts:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, in_inventory]
+                      properties: {name: {type: string}, in_inventory: {type: boolean}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/hosts/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      summary: All of one host's facts, figures and findings
+      parameters:
+        - name: run
+          in: query
+          description: As that run found it. Otherwise its newest result of each test
+          schema: {type: string}
+      responses:
+        "200":
+          description: The host
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Host"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/history/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      summary: One host from run to run, newest first, beside its cohort
+      parameters:
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/shortLimit"
+      responses:
+        "200":
+          description: A page of the host's runs. One that is still running is left out
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [total, next, host, history]
+                properties:
+                  total: {$ref: "#/components/schemas/total"}
+                  next: {$ref: "#/components/schemas/next"}
+                  host: {type: string}
+                  cohort: {$ref: "#/components/schemas/Cohort", description: In the fleet as it stands}
+                  history:
+                    type: array
+                    items:
+                      type: object
+                      required: [run, what, measured_at, state, verdict, causes, tests]
+                      properties:
+                        run: {type: string}
+                        what: {type: string}
+                        measured_at: {$ref: "#/components/schemas/time"}
+                        source: {$ref: "#/components/schemas/source"}
+                        state: {$ref: "#/components/schemas/hostState"}
+                        verdict: {$ref: "#/components/schemas/verdict"}
+                        reason: {type: string}
+                        hardware: {type: string}
+                        causes: {type: array, items: {type: string}}
+                        tests: {type: array, items: {$ref: "#/components/schemas/Figures"}}
+                        cohort: {$ref: "#/components/schemas/Cohort", description: In that run}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/v1/labels:
+    get:
+      summary: The keys of the stored hosts' labels, which a comparison can be made by
+      responses:
+        "200":
+          description: In order
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [keys]
+                properties: {keys: {type: array, items: {type: string}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/comparison:
+    get:
+      summary: Compare hosts, runs or configurations, as `fleetbw compare` does
+      parameters:
+        - name: side
+          in: query
+          description: HOST, HOST@RUN or @RUN; repeat it. With `by`, these only choose the hosts
+          schema: {type: array, items: {type: string}}
+        - {name: by, in: query, description: A side for each value of this label, schema: {type: string}}
+        - {name: against, in: query, description: The reference, schema: {type: string}}
+        - {name: weights, in: query, description: "training, inference, or as in training,peer=40", schema: {type: string}}
+        - {name: model_size, in: query, description: Such as 70B, schema: {type: string}}
+        - {name: precision, in: query, schema: {type: string}}
+        - {name: no_prices, in: query, schema: {type: boolean}}
+        - {name: full, in: query, description: Every test in a download for people, schema: {type: boolean}}
+        - name: format
+          in: query
+          description: Download it in this format
+          schema: {enum: [text, json, csv, markdown, html]}
+      responses:
+        "200":
+          description: With no format, the JSON, with the answer in sentences beside it
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - type: object
+                    required: [answer, comparison]
+                    properties:
+                      answer: {type: array, items: {type: string}}
+                      comparison: {$ref: "../../docs/comparison.schema.json"}
+                  - $ref: "../../docs/comparison.schema.json"
+            text/plain: {}
+            text/csv: {}
+            text/markdown: {}
+            text/html: {}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/imports:
+    post:
+      summary: Store nvbandwidth's output or a fleetbw export as a run. Needs an operate token
+      parameters:
+        - name: filename
+          in: query
+          required: true
+          description: A file that names no host is named by its stem
+          schema: {type: string}
+        - {name: host, in: query, description: File the results under this name, schema: {type: string}}
+        - {name: label, in: query, description: KEY=VALUE; repeat it, schema: {type: array, items: {type: string}}}
+        - {name: encoding, in: query, description: UTF-8 unless given, schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/octet-stream: {}
+      responses:
+        "201":
+          description: The new run
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [run, hosts, warnings]
+                properties:
+                  run: {$ref: "#/components/schemas/Run"}
+                  hosts: {type: array, items: {type: string}}
+                  warnings: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+    cookie: {type: apiKey, in: cookie, name: fleetbw_PORT}
+
+  parameters:
+    id: {name: id, in: path, required: true, description: A run's number, schema: {type: string}}
+    name: {name: name, in: path, required: true, schema: {type: string}}
+    offset: {name: offset, in: query, schema: {type: integer, minimum: 0, default: 0}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}}
+    shortLimit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 20}}
+    search: {name: search, in: query, description: Part of a host's name, schema: {type: string}}
+    verdict: {name: verdict, in: query, schema: {$ref: "#/components/schemas/verdict"}}
+    severity: {name: severity, in: query, schema: {enum: [warn, fail]}}
+    cause: {name: cause, in: query, schema: {type: string}}
+    figures: {name: figures, in: query, description: Add each host's tests, schema: {type: boolean}}
+    host: {name: host, in: query, description: Only this host with all its figures, schema: {type: string}}
+    format:
+      name: format
+      in: query
+      schema: {enum: [text, json, csv, markdown, junit, prometheus, html], default: json}
+
+  responses:
+    Error:
+      description: 400 and above
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error:
+                type: object
+                required: [status, message]
+                properties:
+                  status: {type: integer}
+                  message: {type: string}
+                  field: {type: string, description: "The parameter, member or header at fault, as select.list"}
+    Session:
+      description: The token's holder
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [name, role, version]
+            properties:
+              name: {type: string}
+              role: {enum: [view, operate]}
+              version: {type: string, description: Of fleetbw}
+    Run:
+      description: The run
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Run"}
+    Findings:
+      description: A page of findings
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [total, next, findings]
+            properties:
+              total: {$ref: "#/components/schemas/total"}
+              next: {$ref: "#/components/schemas/next"}
+              findings: {type: array, items: {$ref: "../../docs/report.schema.json#/$defs/finding"}}
+    Report:
+      description: An attachment
+      content:
+        application/json:
+          schema: {$ref: "../../docs/report.schema.json"}
+        application/xml: {}
+        text/plain: {}
+        text/csv: {}
+        text/markdown: {}
+        text/html: {}
+
+  schemas:
+    count: {type: integer, minimum: 0}
+    total: {type: integer, minimum: 0, description: "The items that match, on all pages"}
+    next: {type: [integer, "null"], description: The offset of the next page; null on the last}
+    time: {type: string, format: date-time}
+    labels: {type: object, additionalProperties: {type: string}}
+    better: {enum: [higher, lower]}
+    source: {enum: [measured, simulated, imported]}
+    verdict: {enum: [pass, warn, fail, unknown]}
+    runState: {enum: [running, done, cancelled, interrupted]}
+    hostState:
+      enum: [pending, running, done, busy, unreachable, rejected, timed_out, cancelled, interrupted, error]
+    states:
+      type: object
+      description: The number of hosts in each state that any has
+      propertyNames: {$ref: "#/components/schemas/hostState"}
+      additionalProperties: {$ref: "#/components/schemas/count"}
+    Cohort: {$ref: "../../docs/report.schema.json#/$defs/cohort"}
+
+    Tally:
+      type: object
+      required: [hosts, pass, warn, fail, unknown, simulated]
+      properties:
+        hosts: {$ref: "#/components/schemas/count"}
+        pass: {$ref: "#/components/schemas/count"}
+        warn: {$ref: "#/components/schemas/count"}
+        fail: {$ref: "#/components/schemas/count"}
+        unknown: {$ref: "#/components/schemas/count"}
+        simulated: {$ref: "#/components/schemas/count"}
+
+    Selection:
+      type: object
+      description: The union of what its members name
+      properties:
+        all: {type: boolean}
+        hosts: {type: array, items: {type: string}, description: Exact names}
+        groups: {type: array, items: {type: string}}
+        labels: {$ref: "#/components/schemas/labels", description: The hosts that have all of these}
+        list:
+          type: string
+          description: >
+            Names and ranges as typed or pasted: `gpu[01-04,09] gpu42`, or `NodeList=gpu[01-04]`.
+            Letter case does not matter, and gpu01 finds gpu01.example where only one host fits.
+
+    Figures:
+      type: object
+      description: One test on one host, over its cells
+      required: [name, unit, better]
+      properties:
+        name: {type: string}
+        unit: {type: string}
+        better: {$ref: "#/components/schemas/better"}
+        median: {type: number, description: A sweep and a test that did not run have none}
+        worst: {type: number}
+        best: {type: number}
+        share: {type: number, description: "The median share of the hardware's limit, once judged"}
+        status: {enum: [ok, waived, skipped, error], description: In events and history}
+        reason: {type: string}
+        settings: {type: object, description: In history. Figures from other settings are not alike}
+
+    HostLine:
+      type: object
+      required: [name, verdict, state, causes]
+      properties:
+        name: {type: string}
+        verdict: {$ref: "#/components/schemas/verdict"}
+        state: {$ref: "#/components/schemas/hostState"}
+        source: {$ref: "#/components/schemas/source", description: Absent until the host has answered}
+        reason: {type: string, description: Why it was not wholly measured}
+        causes: {type: array, items: {type: string}, description: "Of its findings, the gravest first"}
+        hardware: {type: string, description: Such as 8 x NVIDIA H100 80GB HBM3}
+        cohort: {type: string}
+        groups: {type: array, items: {type: string}}
+        labels: {$ref: "#/components/schemas/labels"}
+        age_s: {type: integer, minimum: 0, description: Of its oldest figure or fault}
+        tests: {type: array, items: {$ref: "#/components/schemas/Figures"}}
+
+    Run:
+      type: object
+      required: [id, state, started, what, hosts, host_list, states, can_cancel]
+      properties:
+        id: {type: string}
+        state: {$ref: "#/components/schemas/runState"}
+        uuid: {type: string}
+        started: {$ref: "#/components/schemas/time"}
+        ended: {$ref: "#/components/schemas/time"}
+        started_by: {type: string, description: "A token's name, or the user of the command line"}
+        suite: {type: string}
+        soak_s: {$ref: "#/components/schemas/count"}
+        gpus: {type: array, items: {$ref: "#/components/schemas/count"}}
+        policy: {type: string}
+        baseline: {type: string}
+        baseline_run: {type: string}
+        cohort_by: {type: string}
+        detached: {type: boolean}
+        labels: {$ref: "#/components/schemas/labels"}
+        what: {type: string, description: Such as "suite quick"}
+        hosts: {$ref: "#/components/schemas/count"}
+        host_list: {type: string, description: "Folded into ranges, and cut short if it is long"}
+        states: {$ref: "#/components/schemas/states"}
+        can_cancel: {type: boolean, description: This console is running it}
+        summary: {$ref: "#/components/schemas/Tally", description: Absent while it is running}
+        tests: {type: array, items: {type: string}, description: Asked for. Not in lists}
+        cohorts: {type: array, items: {$ref: "#/components/schemas/Cohort"}, description: Not in lists}
+
+    Progress:
+      type: object
+      required: [stage, share, hosts, states, cancelling]
+      properties:
+        stage: {enum: [measuring, judging, second_pass, ending]}
+        share: {type: number, minimum: 0, maximum: 1, description: Of this stage's work}
+        hosts: {$ref: "#/components/schemas/count"}
+        states: {$ref: "#/components/schemas/states"}
+        cancelling: {type: boolean}
+
+    HostEvent:
+      type: object
+      required: [name, state, tests]
+      properties:
+        name: {type: string}
+        state: {$ref: "#/components/schemas/hostState"}
+        source: {$ref: "#/components/schemas/source"}
+        reason: {type: string}
+        hardware: {type: string}
+        tests:
+          type: array
+          items: {$ref: "#/components/schemas/Figures"}
+          description: Those that are new or changed since this connection's last event for the host
+
+    Host:
+      type: object
+      description: The JSON report's host, in the form that the charts take (report/html/types.js)
+      required: [name, verdict, state, source, gpus, findings, silenced, tests, in_inventory]
+      additionalProperties: true
+      properties:
+        name: {type: string}
+        verdict: {$ref: "#/components/schemas/verdict"}
+        state: {$ref: "#/components/schemas/hostState"}
+        source: {$ref: "#/components/schemas/source"}
+        reason: {type: string}
+        cohort: {type: string}
+        in_inventory: {type: boolean, description: Only such a host can be checked}
+        run: {type: string, description: The newest run that any of this comes from}
+        provisional: {type: boolean, description: Its run is still going}
+        age_s: {type: integer, minimum: 0, description: Of its oldest figure or fault}
+        groups: {type: array, items: {type: string}}
+        labels: {$ref: "#/components/schemas/labels"}
+        gpus: {type: array, items: {$ref: "../../docs/report.schema.json#/$defs/gpu"}}
+        facts: {type: object}
+        soak: {type: object}
+        findings: {type: array, items: {$ref: "../../docs/report.schema.json#/$defs/finding"}}
+        silenced: {type: array, items: {$ref: "../../docs/report.schema.json#/$defs/finding"}}
+        tests:
+          type: array
+          items:
+            type: object
+            required: [name, status, unit, better, run, measured_at, cells]
+            additionalProperties: true
+            properties:
+              name: {type: string}
+              status: {enum: [ok, waived, skipped, error]}
+              unit: {type: string}
+              better: {$ref: "#/components/schemas/better"}
+              summary: {type: string}
+              run: {type: string}
+              measured_at: {$ref: "#/components/schemas/time"}
+              cells:
+                type: array
+                items:
+                  type: object
+                  description: The JSON report's cell, with the finding that accounts for it, if any
+                  required: [src, dst, initiator]
+                  additionalProperties: true
+                  properties:
+                    src: {type: string}
+                    dst: {type: string}
+                    initiator: {type: string}
+                    value: {type: number, exclusiveMinimum: 0}
+                    finding: {type: integer, description: Its place in the host's findings}
+                    severity: {enum: [warn, fail]}
+                    expected: {type: number}
