@@ -1,0 +1,6 @@
+/* Telling a service manager that a daemon is up, as sd_notify(3) specifies. */
+#pragma once
+
+/* Call it once the listener is open, and again whenever `status` changes: one line, which
+ * `systemctl status` shows. Does nothing without $NOTIFY_SOCKET, and never blocks. */
+void readiness_announce(const char *status);
