@@ -12,7 +12,7 @@
 enum {
     DEFAULT_GRACE_S = 30,
     STEP_TIMEOUT_MAX_S = 24 * 3600,
-    COMMAND_LINE_ONLY = 8, /* the first rows of the table of options */
+    COMMAND_LINE_ONLY = 9, /* the first rows of the table of options */
 };
 
 /* What still needs work to become settings. */
@@ -43,6 +43,7 @@ static bool parse(struct arena *arena, char **argv, struct settings *settings, s
          .help = "Real seconds for each simulated one (default: 0)"},
         {"alias", 0, OPTION_TEXT, &given->alias, "N", .help = "Show one real GPU as N, for tests"},
         {"serve-fd", 0, OPTION_UINT32, &settings->serve_fd, "N", .min = 3, .max = INT_MAX},
+        {"preempt", 0, OPTION_FLAG, .value = &settings->job.preempt},
         {"version", 0, OPTION_FLAG, &given->version, .help = "Show the version"},
         [COMMAND_LINE_ONLY] = {"listen", 0, OPTION_TEXT, &settings->listen, "ADDR:PORT",
                                .help = "Where to listen; port 0 picks a free one"},

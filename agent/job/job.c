@@ -1,7 +1,5 @@
 #include "job/job.h"
 
-#include <unistd.h>
-
 #include "job/course.h"
 #include "job/hook.h"
 #include "job/lock.h"
@@ -15,7 +13,7 @@ struct job {
     struct course *course;
     struct process *worker;
     struct hook *hook;
-    int lock_fd;
+    struct lock *lock;
     bool cleared; /* the lock and the hook have had their say */
 };
 
@@ -30,8 +28,7 @@ static void on_closed(uv_handle_t *handle)
 static void finish(struct job *job)
 {
     hook_close(g_steal_pointer(&job->hook));
-    if (job->lock_fd >= 0)
-        close(job->lock_fd);
+    lock_close(g_steal_pointer(&job->lock));
     uv_close((uv_handle_t *)&job->soon, on_closed);
 }
 
@@ -90,8 +87,8 @@ static void advance(uv_timer_t *timer)
     }
     struct error error;
     struct process_observer observer = {on_reply, on_worker_end, job};
-    job->worker =
-        process_start(timer->loop, job->config->worker_argv, job->lock_fd, &observer, &error);
+    job->worker = process_start(timer->loop, job->config->worker_argv, lock_descriptor(job->lock),
+                                &observer, &error);
     if (job->worker)
         send_step(job);
     else
@@ -116,6 +113,15 @@ static void on_verdict(void *context, const struct error *verdict)
         advance_soon(job);
 }
 
+static void on_lock(void *context, const struct error *verdict)
+{
+    struct job *job = context;
+    if (verdict->status == STATUS_OK && job->config->busy_hook && !job->order.force)
+        job->hook = hook_start(job->soon.loop, job->config->busy_hook, on_verdict, job);
+    else
+        on_verdict(job, verdict);
+}
+
 struct job *job_start(uv_loop_t *loop, const struct job_config *config,
                       const Fb__JobRequest *request, const struct job_observer *observer,
                       struct error *error)
@@ -125,21 +131,15 @@ struct job *job_start(uv_loop_t *loop, const struct job_config *config,
     if (!order_read(arena, request, &order, error))
         return NULL;
     struct job *job = g_new(struct job, 1);
-    *job = (struct job){.soon.data = job,
-                        .config = config,
-                        .arena = g_steal_pointer(&arena),
-                        .order = order,
-                        .lock_fd = -1};
+    *job = (struct job){
+        .soon.data = job, .config = config, .arena = g_steal_pointer(&arena), .order = order};
     job->course = course_create(&job->order, config->step_timeout_ms, observer);
     uv_timer_init(loop, &job->soon);
 
-    struct error verdict = {STATUS_OK, ""};
-    if (config->lock_path && order.kind == FB__JOB_REQUEST__KIND__MEASURE)
-        job->lock_fd = lock_take(config->lock_path, &verdict);
-    if (verdict.status == STATUS_OK && config->busy_hook && !order.force)
-        job->hook = hook_start(loop, config->busy_hook, on_verdict, job);
+    if (config->lock_path && (order.kind == FB__JOB_REQUEST__KIND__MEASURE || config->preempt))
+        job->lock = lock_start(loop, config->lock_path, config->preempt, on_lock, job);
     else
-        on_verdict(job, &verdict);
+        on_lock(job, &(struct error){STATUS_OK, ""});
     return job;
 }
 

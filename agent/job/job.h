@@ -20,6 +20,7 @@ struct job_config {
     char **busy_hook;
     const char *lock_path;    /* the lock that real runs on this host share; NULL for none */
     uint32_t step_timeout_ms; /* for one round of the default size */
+    bool preempt;             /* its jobs take the lock from any other run */
 };
 
 #define JOB_DEFAULT_LOCK_PATH "/dev/shm/fleetbw.lock"

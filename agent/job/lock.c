@@ -1,3 +1,6 @@
+/* One file carries two of the kernel's locks, which are independent of each other. The run that
+ * measures holds flock(). Runs that pre-empt hold a record lock for reading, their claim, which the
+ * others look for. Neither needs the right to write or to signal, and both end with their owner. */
 #include "job/lock.h"
 
 #include <errno.h>
@@ -6,7 +9,26 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-int lock_take(const char *path, struct error *error)
+enum {
+    LOOK_EVERY_MS = 50,
+    PATIENCE_MS = 10000
+};
+
+#define CLAIMED "a health check that goes first, such as a job's prolog, has claimed this host"
+
+struct lock {
+    uv_timer_t timer;
+    const char *path;
+    int fd;
+    int claim_fd; /* apart from `fd`, so that a worker stuck in the driver keeps no claim */
+    bool preempt, held, announced;
+    uint64_t give_up_ms;
+    struct error verdict;
+    lock_callback *callback;
+    void *context;
+};
+
+static int open_file(const char *path)
 {
     /* In a folder that all may write to, Linux refuses O_CREAT on another user's file. */
     const int flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
@@ -15,17 +37,98 @@ int lock_take(const char *path, struct error *error)
         fchmod(fd, 0644); /* whatever the umask */
     else if (errno == EEXIST)
         fd = open(path, flags);
-    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
-        return fd;
+    return fd;
+}
 
-    if (errno == EWOULDBLOCK)
-        error_set(error, STATUS_BUSY, "another fleetbw run is measuring this host");
+static bool fail(struct lock *lock)
+{
+    return error_set(&lock->verdict, STATUS_FAILED,
+                     "cannot lock %s: %s; set another lock file in the agent's configuration",
+                     lock->path, g_strerror(errno));
+}
+
+static bool claim(struct lock *lock)
+{
+    lock->claim_fd = open_file(lock->path);
+    return lock->claim_fd >= 0 &&
+           fcntl(lock->claim_fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}) == 0;
+}
+
+static bool must_yield(const struct lock *lock)
+{
+    struct flock probe = {.l_type = F_WRLCK};
+    return !lock->preempt && fcntl(lock->fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+}
+
+static void try_to_take(struct lock *lock)
+{
+    lock->verdict = (struct error){STATUS_OK, ""};
+    if (must_yield(lock))
+        error_set(&lock->verdict, STATUS_BUSY, CLAIMED);
+    else if (flock(lock->fd, LOCK_EX | LOCK_NB) == 0)
+        lock->held = true;
+    else if (errno == EWOULDBLOCK)
+        error_set(&lock->verdict, STATUS_BUSY, "another fleetbw run is measuring this host");
     else
-        error_set(error, STATUS_FAILED,
-                  "cannot lock %s: %s; set another lock file in the agent's "
-                  "configuration",
-                  path, g_strerror(errno));
-    if (fd >= 0)
-        close(fd);
-    return -1;
+        fail(lock);
+}
+
+static void look(uv_timer_t *timer)
+{
+    struct lock *lock = timer->data;
+    if (lock->announced) {
+        if (!must_yield(lock))
+            return;
+        error_set(&lock->verdict, STATUS_BUSY, CLAIMED);
+    } else if (lock->preempt && lock->verdict.status == STATUS_BUSY) {
+        try_to_take(lock);
+        if (lock->verdict.status == STATUS_BUSY && uv_now(timer->loop) < lock->give_up_ms)
+            return;
+    }
+    lock->announced = true;
+    if (!lock->held || lock->preempt)
+        uv_timer_stop(timer);
+    lock->callback(lock->context, &lock->verdict);
+}
+
+struct lock *lock_start(uv_loop_t *loop, const char *path, bool preempt, lock_callback *callback,
+                        void *context)
+{
+    struct lock *lock = g_new(struct lock, 1);
+    *lock = (struct lock){.timer.data = lock,
+                          .path = path,
+                          .claim_fd = -1,
+                          .preempt = preempt,
+                          .give_up_ms = uv_now(loop) + PATIENCE_MS,
+                          .callback = callback,
+                          .context = context};
+    lock->fd = open_file(path);
+    if (lock->fd < 0 || (preempt && !claim(lock)))
+        fail(lock);
+    else
+        try_to_take(lock);
+    uv_timer_init(loop, &lock->timer);
+    uv_timer_start(&lock->timer, look, 0, LOOK_EVERY_MS);
+    return lock;
+}
+
+int lock_descriptor(const struct lock *lock)
+{
+    return lock && lock->held ? lock->fd : -1;
+}
+
+static void free_lock(uv_handle_t *timer)
+{
+    g_free(timer->data);
+}
+
+void lock_close(struct lock *lock)
+{
+    if (!lock)
+        return;
+    if (lock->fd >= 0)
+        close(lock->fd);
+    if (lock->claim_fd >= 0)
+        close(lock->claim_fd);
+    uv_close((uv_handle_t *)&lock->timer, free_lock);
 }
