@@ -30,6 +30,14 @@ enum pattern {
     PATTERN_SOAK_HOST,  /* the three of these share one round, which loads the whole host */
     PATTERN_SOAK_PEER,
     PATTERN_SOAK_LOCAL,
+
+    /* Over all the GPUs of a group of hosts. A cell is listed under the host that initiates it. */
+    PATTERN_ACROSS_PAIR,       /* a cell for each ordered pair, or for a sample of them */
+    PATTERN_ACROSS_ALL_TO_ONE, /* every other GPU initiates with one; listed under that one */
+    PATTERN_ACROSS_BISECT,     /* all at once, each with the one half the group away */
+    PATTERN_ACROSS_BROADCAST,  /* one GPU stores to all; a cell for each GPU */
+    PATTERN_ACROSS_ALL,        /* every GPU at once; one cell, which each host lists */
+    PATTERN_ACROSS_RAIL,       /* pairs of hosts, GPU k with GPU k; a cell for each sender */
 };
 
 /* Seen from the GPU that initiates. */
@@ -59,7 +67,8 @@ enum suite {
     SUITE_QUICK = 1,
     SUITE_STANDARD = 2,
     SUITE_FULL = 4,
-    SUITE_SOAK = 8
+    SUITE_SOAK = 8,
+    SUITE_MULTINODE = 16
 };
 
 struct test {
@@ -89,6 +98,13 @@ size_t catalogue_count(void);
 const struct test *catalogue_at(size_t index);
 /* NULL when there is no such test. */
 const struct test *catalogue_find(const char *name);
+
+/* Whether a controller runs it on a group of hosts, over NVLink or, as a collective, the network.
+ */
+static inline bool test_is_across(const struct test *test)
+{
+    return test->suites & SUITE_MULTINODE;
+}
 
 const char *unit_name(enum unit unit);
 bool unit_lower_is_better(enum unit unit);

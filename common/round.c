@@ -65,6 +65,9 @@ char *flow_describe(const Fb__Flow *flow)
         [FB__ENGINE__HOST_LAUNCH] = "kernel launches",
         [FB__ENGINE__DEVICE_LAUNCH] = "nested kernel launches",
         [FB__ENGINE__STREAMS] = "concurrent streams",
+        [FB__ENGINE__MULTICAST] = "multicast stores",
+        [FB__ENGINE__ALL_REDUCE] = "NCCL all-reduce",
+        [FB__ENGINE__SEND_RECEIVE] = "NCCL send",
     };
     const char *engine = ENGINES[flow->engine];
     g_autofree char *src = endpoint_describe(flow->src);

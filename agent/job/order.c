@@ -53,6 +53,8 @@ static bool read_tests(struct arena *arena, const Fb__JobRequest *request, struc
         const struct test *test = catalogue_find(request->tests[i]);
         if (!test)
             MESSAGE_APPEND(arena, order, unknown, arena_strdup(arena, request->tests[i]));
+        else if (test_is_across(test))
+            return error_set(error, STATUS_INVALID, "%s runs only on a group of hosts", test->name);
         else if (!(test->suites & SUITE_SOAK))
             add_test(arena, order, test);
         else if (!request->soak_s)

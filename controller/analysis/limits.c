@@ -181,6 +181,8 @@ struct limit limits_find(struct limits *limits, const struct test *test,
     case PATTERN_LOCAL:
     case PATTERN_SOAK_LOCAL:
         return memory_limit(gpu, test, settings);
+    default:
+        break;
     }
     return NONE;
 }

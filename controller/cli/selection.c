@@ -1,6 +1,6 @@
 #include "cli/selection.h"
 
-const char *const SUITE_NAMES[] = {"quick", "standard", "full", "soak", NULL};
+const char *const SUITE_NAMES[] = {"quick", "standard", "full", "soak", "multinode", NULL};
 
 bool selection_is_empty(const struct selection *selection)
 {
