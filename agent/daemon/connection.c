@@ -2,10 +2,10 @@
 
 #include <malloc.h>
 
+#include "common/address.h"
 #include "common/channel.h"
 #include "common/protocol.h"
 #include "common/tls_certificate.h"
-#include "daemon/address.h"
 
 enum {
     STRANGERS_MAX = 64,

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
+#include "common/address.h"
 #include "common/timestamp.h"
 #include "common/tls_certificate.h"
-#include "daemon/address.h"
 #include "daemon/connection.h"
 
 enum {

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "common/address.h"
 #include "common/options.h"
 #include "common/protocol.h"
-#include "daemon/address.h"
 #include "daemon/config_file.h"
 
 enum {
@@ -155,7 +155,8 @@ static bool check_listening(struct settings *settings, struct error *error)
     if (!settings->listen || !settings->tls_dir)
         return error_set(error, STATUS_INVALID, "%s is missing; see 'fleetbw-agent --help'",
                          settings->listen ? "--tls-dir DIR" : "--listen ADDR:PORT");
-    return address_parse(settings->listen, &settings->listen_address, error) ||
+    return address_parse(settings->listen, PROTOCOL_DEFAULT_PORT, &settings->listen_address,
+                         error) ||
            error_prefix(error, "--listen");
 }
 

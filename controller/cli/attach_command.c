@@ -26,7 +26,7 @@ enum exit_status attach_command(const struct invocation *invocation)
         return command_stop(&error);
     int64_t id = 0;
     g_autoptr(Store) store = store_open(invocation->home, false, &error);
-    if (!store || !stored_find_run(store, operands[0], &id, &error))
+    if (!store || !naming_find_run(store, operands[0], &id, &error))
         return command_stop(&error);
     g_autoptr(Agenda) agenda = agenda_resume(store, id, RESUME_ATTACH, &error);
     if (!agenda)

@@ -93,7 +93,7 @@ static bool choose_run(const struct errand *errand, struct run_info *run, size_t
 {
     int64_t id = 0;
     bool simulated = false;
-    if (!stored_find_run(errand->store, errand->operands[1], &id, error) ||
+    if (!naming_find_run(errand->store, errand->operands[1], &id, error) ||
         !store_read_run(errand->store, errand->arena, id, run, error) ||
         !store_claim_run(errand->store, id, error) ||
         !count_hosts(errand, id, done, &simulated, error))

@@ -1,6 +1,6 @@
-#include "cli/selection.h"
 #include "cli/stored.h"
 #include "report/history.h"
+#include "run/selection.h"
 
 enum {
     DEFAULT_RUNS = 10

@@ -33,7 +33,7 @@ static bool parse(const struct invocation *invocation, struct import_request *re
     char **paths = NULL;
     Fb__RunPlan plan = FB__RUN_PLAN__INIT;
     if (!options_parse(invocation->arena, &usage, invocation->argv, &paths, error) ||
-        !stored_parse_labels(invocation->arena, labels, &plan, error))
+        !naming_parse_labels(invocation->arena, labels, &plan, error))
         return false;
     request->paths = paths;
     request->n_labels = plan.n_labels;

@@ -73,7 +73,7 @@ static struct inspection *read_stored(const struct invocation *invocation,
     struct arena *arena = invocation->arena;
     int64_t id = 0;
     g_autoptr(Store) store = store_open(invocation->home, false, error);
-    if (!store || !stored_find_run(store, request->run, &id, error) ||
+    if (!store || !naming_find_run(store, request->run, &id, error) ||
         !criteria_check_stored(&request->criteria, store, id, error))
         return NULL;
     char **names = NULL;

@@ -22,15 +22,13 @@ static bool fail(const struct output *output, enum status status, int cause, str
 
 static bool choose_format(struct output *output, struct error *error)
 {
-    static const char *const NAMES[FORMAT_COUNT] = {"text",  "json",       "csv", "markdown",
-                                                    "junit", "prometheus", "html"};
     enum format offered[FORMAT_COUNT];
     const char *names[FORMAT_COUNT + 1] = {0};
     size_t count = 0;
     for (enum format format = 0; (int)format < FORMAT_COUNT; format++) {
         if (format <= FORMAT_JSON || output->more_formats & FORMAT_BIT(format)) {
             offered[count] = format;
-            names[count++] = NAMES[format];
+            names[count++] = FORMAT_NAMES[format];
         }
     }
     size_t index = output->json_flag ? FORMAT_JSON : FORMAT_TEXT;

@@ -51,7 +51,7 @@ static bool parse(const struct invocation *invocation, struct pruning *pruning,
         return error_set(error, STATUS_INVALID,
                          "either name the runs to delete, or give a rule: --older-than DURATION or "
                          "--keep N");
-    return stored_parse_labels(invocation->arena, pruning->labels, &pruning->wanted, error) &&
+    return naming_parse_labels(invocation->arena, pruning->labels, &pruning->wanted, error) &&
            output_check(output, error);
 }
 
@@ -69,7 +69,7 @@ static bool choose_named(struct store *store, struct pruning *pruning, GArray *d
         g_autoptr(Arena) arena = arena_create();
         struct run_info run;
         int64_t id = 0;
-        if (!stored_find_run(store, *name, &id, error))
+        if (!naming_find_run(store, *name, &id, error))
             return false;
         /* A damaged run can be deleted. */
         if (!store_read_run(store, arena, id, &run, error) && error->status == STATUS_INVALID)

@@ -1,9 +1,9 @@
 #include "cli/criteria.h"
-#include "cli/selection.h"
 #include "cli/stored.h"
 #include "cli/targets.h"
 #include "report/text.h"
 #include "run/fleet.h"
+#include "run/selection.h"
 
 struct request {
     char **host_lists;
@@ -102,7 +102,7 @@ static GPtrArray *name_fleet(struct store *store, struct arena *arena,
     }
     int64_t latest = 0;
     g_autoptr(GPtrArray) names =
-        stored_find_run(store, NULL, &latest, error) ? store_list_names(store, arena, error) : NULL;
+        naming_find_run(store, NULL, &latest, error) ? store_list_names(store, arena, error) : NULL;
     if (!names || (hosts && !review_check_names(hosts, names, "the history", error)))
         return NULL;
     return g_steal_pointer(&names);
@@ -182,7 +182,7 @@ enum exit_status report_command(const struct invocation *invocation)
                      : command_stop(&error);
     }
     int64_t id = 0;
-    if (!stored_find_run(store, request.operands[0], &id, &error) ||
+    if (!naming_find_run(store, request.operands[0], &id, &error) ||
         !criteria_check_stored(&request.criteria, store, id, &error))
         return command_stop(&error);
     return stored_report_by(store, id, hosts, &request.criteria, options, &output);

@@ -36,7 +36,7 @@ static struct agenda *plan_retry(struct store *store, const struct run_options *
                                  struct error *error)
 {
     int64_t id = 0;
-    g_autoptr(Agenda) agenda = stored_find_run(store, options->retry, &id, error)
+    g_autoptr(Agenda) agenda = naming_find_run(store, options->retry, &id, error)
                                    ? agenda_resume(store, id, RESUME_RETRY, error)
                                    : NULL;
     if (!agenda || !check_retry(agenda, options, error) ||

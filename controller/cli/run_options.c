@@ -6,10 +6,10 @@
 #include "cli/stored.h"
 #include "common/protocol.h"
 #include "model/hostrange.h"
+#include "run/agenda.h"
 
 enum {
-    DEFAULT_TIMEOUT_S = 900, /* allows for the rounds that a hung GPU costs */
-    TIMEOUT_SAMPLES = 10,    /* more samples than this lengthen it in proportion */
+    TIMEOUT_SAMPLES = 10, /* more samples than this lengthen it in proportion */
     TIMEOUT_BUFFER_MIB = 2048,
     TIMEOUT_MAX_S = 2 * REQUEST_SOAK_MAX_S,
     STAGGER_MS = 500,
@@ -111,38 +111,11 @@ static bool parse_gpus(struct arena *arena, const char *list, Fb__JobRequest *re
                      "--gpus takes GPU numbers below %d, such as 0,4-7, not '%s'", GPUS_MAX, list);
 }
 
-static bool choose_tests(struct arena *arena, const struct run_options *options, Fb__RunPlan *plan,
-                         struct error *error)
-{
-    Fb__JobRequest *request = plan->request;
-    struct selection selection = options->selection;
-    if (selection_is_empty(&selection) && !options->soak_s)
-        selection.suite = "standard";
-    char **names = selection_resolve(arena, &selection, error);
-    if (!names)
-        return false;
-    const char *soak_test = NULL;
-    for (; *names; names++) {
-        if (catalogue_find(*names)->suites & SUITE_SOAK)
-            soak_test = *names;
-        else
-            MESSAGE_APPEND(arena, request, tests, *names);
-    }
-    if (soak_test && !options->soak_s)
-        return error_set(error, STATUS_INVALID,
-                         "%s runs only in a soak; give its length, as in --soak 10m", soak_test);
-    if (selection.suite && !selection.names && !selection.prefixes && request->n_tests)
-        plan->suite = (char *)selection.suite;
-    if (g_strcmp0(selection.suite, "quick") == 0)
-        request->settings->effort = FB__EFFORT__EFFORT_BRIEF;
-    return true;
-}
-
 static uint32_t default_timeout_s(const struct run_options *options)
 {
     double effort = MAX((double)options->samples / TIMEOUT_SAMPLES, 1) *
                     MAX((double)options->buffer_mib / TIMEOUT_BUFFER_MIB, 1);
-    return (uint32_t)MIN(DEFAULT_TIMEOUT_S * effort + 1.1 * options->soak_s, TIMEOUT_MAX_S);
+    return (uint32_t)MIN(AGENDA_DEFAULT_TIMEOUT_S * effort + 1.1 * options->soak_s, TIMEOUT_MAX_S);
 }
 
 Fb__RunPlan *run_options_plan(struct arena *arena, const struct run_options *options, size_t hosts,
@@ -157,9 +130,9 @@ Fb__RunPlan *run_options_plan(struct arena *arena, const struct run_options *opt
     plan->local = options->local;
     plan->timeout_s = default_timeout_s(options);
     plan->stagger_ms = options->soak_s ? MIN(STAGGER_MS, RAMP_MAX_MS / hosts) : 0;
-    bool ok = choose_tests(arena, options, plan, error) &&
+    bool ok = selection_plan(arena, options->selection, plan, error) &&
               (!options->gpus || parse_gpus(arena, options->gpus, request, error)) &&
-              stored_parse_labels(arena, options->labels, plan, error) &&
+              naming_parse_labels(arena, options->labels, plan, error) &&
               run_options_adjust(options, plan, error) &&
               simulation_apply(arena, &options->simulation, plan, error);
     return ok ? plan : NULL;

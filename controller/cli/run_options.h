@@ -4,9 +4,9 @@
 #include "cli/command.h"
 #include "cli/criteria.h"
 #include "cli/output.h"
-#include "cli/selection.h"
 #include "cli/simulation.h"
 #include "cli/targets.h"
+#include "run/selection.h"
 
 /* 0 and NULL stand for an option that was not given. */
 struct run_options {

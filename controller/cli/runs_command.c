@@ -101,7 +101,7 @@ enum exit_status runs_command(const struct invocation *invocation)
     Fb__RunPlan wanted = FB__RUN_PLAN__INIT;
     struct error error;
     if (!options_parse(invocation->arena, &usage, invocation->argv, NULL, &error) ||
-        !stored_parse_labels(invocation->arena, labels, &wanted, &error) ||
+        !naming_parse_labels(invocation->arena, labels, &wanted, &error) ||
         !output_check(&output, &error))
         return command_stop(&error);
 

@@ -4,27 +4,6 @@
 
 #include "model/hostrange.h"
 
-bool stored_find_run(struct store *store, const char *text, int64_t *id, struct error *error)
-{
-    if (text && !g_str_equal(text, "latest")) {
-        gint64 number = 0;
-        if (!g_ascii_string_to_signed(text + (*text == '@'), 10, 1, INT32_MAX, &number, NULL))
-            return error_set(error, STATUS_INVALID,
-                             "'%s' is not a run's number or 'latest'; 'fleetbw runs' lists them",
-                             text);
-        *id = number;
-        return true;
-    }
-    g_autoptr(GArray) ids = store_list_runs(store, error);
-    if (!ids)
-        return false;
-    if (ids->len == 0)
-        return error_set(error, STATUS_INVALID,
-                         "there are no runs yet; make one with 'fleetbw run'");
-    *id = g_array_index(ids, int64_t, 0);
-    return true;
-}
-
 static bool expand_list(struct store *store, struct arena *arena, const char *list,
                         GPtrArray *names, struct error *error)
 {
@@ -70,28 +49,6 @@ char **stored_expand_hosts(struct store *store, struct arena *arena, char **list
     hosts = arena_grow(arena, hosts, count, sizeof *hosts);
     hosts[count] = NULL;
     return hosts;
-}
-
-bool stored_parse_labels(struct arena *arena, char *const *texts, Fb__RunPlan *plan,
-                         struct error *error)
-{
-    for (; texts && *texts; texts++) {
-        char *key = arena_strdup(arena, *texts);
-        char *equals = strchr(key, '=');
-        if (equals)
-            *equals = '\0';
-        if (!equals || !*g_strstrip(key))
-            return error_set(error, STATUS_INVALID,
-                             "--label takes KEY=VALUE, such as driver=580, not '%s'", *texts);
-        for (size_t i = 0; i < plan->n_labels; i++)
-            if (g_str_equal(plan->labels[i]->key, key))
-                return error_set(error, STATUS_INVALID, "--label gives '%s' twice", key);
-        Fb__Label *label = message_new(arena, &fb__label__descriptor);
-        label->key = key;
-        label->value = g_strstrip(equals + 1);
-        MESSAGE_APPEND(arena, plan, labels, label);
-    }
-    return true;
 }
 
 bool stored_has_labels(const Fb__RunPlan *plan, const Fb__RunPlan *wanted)

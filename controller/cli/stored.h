@@ -4,19 +4,13 @@
 #include "cli/command.h"
 #include "cli/output.h"
 
+#include "run/naming.h"
 #include "run/review.h"
-
-/* Reads a RUN argument: a run's number, or "latest" or NULL for the newest. */
-bool stored_find_run(struct store *store, const char *text, int64_t *id, struct error *error);
 
 /* The names that the arguments of --host stand for: NULL-terminated, with no repeats. One that is
  * the name of a host in the history stands for that host, whatever it holds. */
 char **stored_expand_hosts(struct store *store, struct arena *arena, char **lists,
                            struct error *error);
-
-/* Reads KEY=VALUE arguments into a plan's labels. `texts` may be NULL. */
-bool stored_parse_labels(struct arena *arena, char *const *texts, Fb__RunPlan *plan,
-                         struct error *error);
 
 bool stored_has_labels(const Fb__RunPlan *plan, const Fb__RunPlan *wanted);
 

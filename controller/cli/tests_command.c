@@ -1,45 +1,17 @@
 #include "cli/command.h"
 #include "cli/output.h"
-#include "cli/selection.h"
 #include "report/text.h"
-
-static GPtrArray *suites_of(const struct test *test)
-{
-    GPtrArray *suites = g_ptr_array_new();
-    for (size_t i = 0; SUITE_NAMES[i]; i++)
-        if (test->suites & (1U << i))
-            g_ptr_array_add(suites, (char *)SUITE_NAMES[i]);
-    g_ptr_array_add(suites, NULL);
-    return suites;
-}
+#include "run/selection.h"
 
 static void print_text(char **names, FILE *out)
 {
     for (; *names; names++) {
         const struct test *test = catalogue_find(*names);
-        g_autoptr(GPtrArray) suites = suites_of(test);
+        g_autoptr(GPtrArray) suites = selection_suites_of(test);
         g_autofree char *list = g_strjoinv(", ", (char **)suites->pdata);
         text_line(out, "%-48s %-8s %s", test->name, unit_name(test->unit), list);
         text_line(out, "    %s", test->summary);
     }
-}
-
-static json_t *describe(char **names)
-{
-    json_t *tests = json_array();
-    for (; *names; names++) {
-        const struct test *test = catalogue_find(*names);
-        g_autoptr(GPtrArray) suites = suites_of(test);
-        json_t *list = json_array();
-        for (char **suite = (char **)suites->pdata; *suite; suite++)
-            json_array_append_new(list, json_string(*suite));
-        json_array_append_new(tests,
-                              json_pack("{ss ss ss ss so}", "name", test->name, "summary",
-                                        test->summary, "unit", unit_name(test->unit), "better",
-                                        unit_lower_is_better(test->unit) ? "lower" : "higher",
-                                        "suites", list));
-    }
-    return json_pack("{so}", "tests", tests);
 }
 
 enum exit_status tests_command(const struct invocation *invocation)
@@ -64,7 +36,7 @@ enum exit_status tests_command(const struct invocation *invocation)
     if (!names || !output_open(&output, &error))
         return command_stop(&error);
     if (output.format == FORMAT_JSON)
-        output_json(&output, describe(names));
+        output_json(&output, selection_describe(names));
     else
         print_text(names, output.stream);
     return output_close(&output, &error) ? EXIT_OK : command_stop(&error);

@@ -17,6 +17,9 @@ enum {
     FORMAT_COUNT = FORMAT_HTML + 1
 };
 
+/* As --format spells them; NULL-terminated. */
+extern const char *const FORMAT_NAMES[FORMAT_COUNT + 1];
+
 /* For sets of formats. */
 #define FORMAT_BIT(format) (1U << (format))
 

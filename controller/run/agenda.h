@@ -4,6 +4,10 @@
 #include "model/second_pass.h"
 #include "store/store.h"
 
+enum {
+    AGENDA_DEFAULT_TIMEOUT_S = 900 /* allows for the rounds that a hung GPU costs */
+};
+
 struct agenda_host {
     const struct target *target;
     uint32_t position; /* among the run's hosts */

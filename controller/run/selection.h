@@ -1,8 +1,11 @@
 /* Choosing tests from the catalogue: --suite, -t and -p. */
 #pragma once
 
+#include <jansson.h>
+
 #include "common/catalogue.h"
 #include "common/options.h"
+#include "proto/run.pb-c.h"
 
 /* In the order of the bits of enum suite; NULL-terminated. */
 extern const char *const SUITE_NAMES[];
@@ -27,3 +30,13 @@ bool selection_is_empty(const struct selection *selection);
  * NULL-terminated list. An unknown name is STATUS_INVALID. */
 char **selection_resolve(struct arena *arena, const struct selection *selection,
                          struct error *error);
+
+/* Puts the tests in a plan whose request has its settings and any soak. Choosing nothing, with no
+ * soak, is suite standard. */
+bool selection_plan(struct arena *arena, struct selection selection, Fb__RunPlan *plan,
+                    struct error *error);
+
+/* The names (const char *) of the suites that a test is in, and then NULL. */
+GPtrArray *selection_suites_of(const struct test *test);
+/* What `fleetbw tests` prints as JSON, for the NULL-terminated `names`. */
+json_t *selection_describe(char *const *names);

@@ -11,5 +11,6 @@ struct address_text {
 };
 
 /* Takes 10.0.0.1:7741, [::]:7741 or NAME:7741. With no port, it is the default one. */
-bool address_parse(const char *text, struct sockaddr_storage *address, struct error *error);
+bool address_parse(const char *text, uint16_t default_port, struct sockaddr_storage *address,
+                   struct error *error);
 struct address_text address_format(const struct sockaddr_storage *address);

@@ -1,11 +1,10 @@
-#include "daemon/address.h"
+#include "common/address.h"
 
 #include <netdb.h>
 #include <string.h>
 
-#include "common/protocol.h"
-
-bool address_parse(const char *text, struct sockaddr_storage *address, struct error *error)
+bool address_parse(const char *text, uint16_t default_port, struct sockaddr_storage *address,
+                   struct error *error)
 {
     g_autofree char *authority = g_strconcat("//", text, NULL);
     g_autofree char *host = NULL;
@@ -15,8 +14,9 @@ bool address_parse(const char *text, struct sockaddr_storage *address, struct er
                      NULL) ||
         !host || !*host)
         return error_set(error, STATUS_INVALID,
-                         "'%s' is not ADDR:PORT, such as 0.0.0.0:7741 or [::]:7741", text);
-    g_autofree char *service = g_strdup_printf("%d", port < 0 ? PROTOCOL_DEFAULT_PORT : port);
+                         "'%s' is not ADDR:PORT, such as 0.0.0.0:%u or [::]:%u", text, default_port,
+                         default_port);
+    g_autofree char *service = g_strdup_printf("%d", port < 0 ? default_port : port);
     struct addrinfo *found;
     int status = getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     if (status != 0)

@@ -1,4 +1,6 @@
-#include "cli/selection.h"
+#include "run/selection.h"
+
+#include "common/message.h"
 
 const char *const SUITE_NAMES[] = {"quick", "standard", "full", "soak", "multinode", NULL};
 
@@ -60,4 +62,58 @@ char **selection_resolve(struct arena *arena, const struct selection *selection,
         if (chosen[i])
             result[taken++] = arena_strdup(arena, names[i]);
     return result;
+}
+
+bool selection_plan(struct arena *arena, struct selection selection, Fb__RunPlan *plan,
+                    struct error *error)
+{
+    Fb__JobRequest *request = plan->request;
+    if (selection_is_empty(&selection) && !request->soak_s)
+        selection.suite = "standard";
+    char **names = selection_resolve(arena, &selection, error);
+    if (!names)
+        return false;
+    const char *soak_test = NULL;
+    for (; *names; names++) {
+        if (catalogue_find(*names)->suites & SUITE_SOAK)
+            soak_test = *names;
+        else
+            MESSAGE_APPEND(arena, request, tests, *names);
+    }
+    if (soak_test && !request->soak_s)
+        return error_set(error, STATUS_INVALID,
+                         "%s runs only in a soak; give its length, as in --soak 10m", soak_test);
+    if (selection.suite && !selection.names && !selection.prefixes && request->n_tests)
+        plan->suite = (char *)selection.suite;
+    if (g_strcmp0(selection.suite, "quick") == 0)
+        request->settings->effort = FB__EFFORT__EFFORT_BRIEF;
+    return true;
+}
+
+GPtrArray *selection_suites_of(const struct test *test)
+{
+    GPtrArray *suites = g_ptr_array_new();
+    for (size_t i = 0; SUITE_NAMES[i]; i++)
+        if (test->suites & (1U << i))
+            g_ptr_array_add(suites, (char *)SUITE_NAMES[i]);
+    g_ptr_array_add(suites, NULL);
+    return suites;
+}
+
+json_t *selection_describe(char *const *names)
+{
+    json_t *tests = json_array();
+    for (; *names; names++) {
+        const struct test *test = catalogue_find(*names);
+        g_autoptr(GPtrArray) suites = selection_suites_of(test);
+        json_t *list = json_array();
+        for (char **suite = (char **)suites->pdata; *suite; suite++)
+            json_array_append_new(list, json_string(*suite));
+        json_array_append_new(tests,
+                              json_pack("{ss ss ss ss so}", "name", test->name, "summary",
+                                        test->summary, "unit", unit_name(test->unit), "better",
+                                        unit_lower_is_better(test->unit) ? "lower" : "higher",
+                                        "suites", list));
+    }
+    return json_pack("{so}", "tests", tests);
 }

@@ -1,0 +1,16 @@
+/* Runs, labels and the sides of a comparison, as people type them. */
+#pragma once
+
+#include "run/comparing.h"
+
+/* Reads a RUN argument: a run's number, or "latest" or NULL for the newest. */
+bool naming_find_run(struct store *store, const char *text, int64_t *id, struct error *error);
+
+/* Reads KEY=VALUE arguments into a plan's labels. `texts` may be NULL. */
+bool naming_parse_labels(struct arena *arena, char *const *texts, Fb__RunPlan *plan,
+                         struct error *error);
+
+/* Reads the NULL-terminated HOST, HOST@RUN and @RUN into an array of struct pick. With `sides`
+ * each is one, so there must be two or more, and all different. */
+GArray *naming_parse_picks(struct store *store, struct arena *arena, char *const *operands,
+                           bool sides, struct error *error);
