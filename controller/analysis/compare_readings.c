@@ -34,8 +34,7 @@ static uint32_t count_tested(const struct host_result *host)
     uint32_t seen = 0;
     for (size_t t = 0; t < host->tests->len; t++)
         for (size_t i = 0; i < result_at(host, t)->n_cells; i++)
-            seen |= place_mask(result_at(host, t)->cells[i]->src) |
-                    place_mask(result_at(host, t)->cells[i]->dst);
+            seen |= cell_own_gpus(result_at(host, t)->cells[i]);
     return __builtin_popcount(seen);
 }
 

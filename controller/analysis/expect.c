@@ -184,7 +184,8 @@ static void judge_test(struct inquiry *inquiry, const struct host_test *entry)
 {
     const Fb__TestResult *result = entry->result;
     struct view view = {catalogue_find(result->name), .entry = entry};
-    if (!view.test || !result->n_cells || check_plausible(inquiry, &view))
+    if (!view.test || test_is_across(view.test) || !result->n_cells ||
+        check_plausible(inquiry, &view))
         return;
     view.judged = margins_for(view.test, &view.standing);
     view.decreed = view.standing.steady && decree_margins(inquiry, &view.standing.margins);

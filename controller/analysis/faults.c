@@ -28,11 +28,6 @@ static enum cause cause_of(const Fb__Failure *failure)
                                                           : CAUSE_GPU_ERROR;
 }
 
-static uint32_t gpus_of(const Fb__Cell *cell)
-{
-    return place_mask(cell->src) | place_mask(cell->dst) | place_mask(cell->initiator);
-}
-
 /* Also gives the GPUs that any test tried to use. */
 static GArray *gather(const struct host_result *host, enum cause cause, uint32_t *tested)
 {
@@ -41,14 +36,14 @@ static GArray *gather(const struct host_result *host, enum cause cause, uint32_t
         const Fb__TestResult *result = g_array_index(host->tests, struct host_test, t).result;
         for (size_t i = 0; i < result->n_cells; i++) {
             const Fb__Cell *cell = result->cells[i];
-            *tested |= gpus_of(cell);
+            *tested |= cell_own_gpus(cell);
             if (!cell_is_fault(cell) || cause_of(cell->failure) != cause)
                 continue;
             uint32_t named = 0; /* by the agent, which may have tried the flows one by one */
             for (size_t k = 0; k < cell->failure->n_gpus; k++)
                 named |= place_mask((int32_t)cell->failure->gpus[k]);
             bool star = cell->src == PLACE_ALL || cell->dst == PLACE_ALL;
-            struct evidence evidence = {result, cell, named ? named : gpus_of(cell),
+            struct evidence evidence = {result, cell, named ? named : cell_own_gpus(cell),
                                         named ? __builtin_popcount(named) > 2 : star};
             g_array_append_val(all, evidence);
         }

@@ -47,7 +47,8 @@ bool margins_for(const struct test *test, struct standing *standing)
     /* Pageable and staged copies time the CPU, small copies the driver, and far nodes are slow by
      * design. They serve as evidence. */
     if (!test || test->informs || test->pageable || test->series || test->unit == UNIT_US ||
-        test->engine == FB__ENGINE__STAGED || test->pattern == PATTERN_HOST_NODES)
+        test->engine == FB__ENGINE__STAGED || test->pattern == PATTERN_HOST_NODES ||
+        test_is_across(test))
         return false;
     bool steady = margins_runs_alone(test) && !test->bidirectional && test->unit != UNIT_NS &&
                   test->engine != FB__ENGINE__TENSOR;

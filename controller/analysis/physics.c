@@ -108,7 +108,7 @@ double physics_ceiling(const struct host_result *host, const struct test *test,
     };
     const Fb__Gpu *gpu = host_result_gpu(host, MAX(cell->src, cell->dst));
     if (!gpu || !gpu->name || test->unit != UNIT_GBPS || cell->src == cell->dst ||
-        host_source(host->facts) != SOURCE_IMPORTED)
+        test_is_across(test) || host_source(host->facts) != SOURCE_IMPORTED)
         return 0;
     bool to_host = MIN(cell->src, cell->dst) == PLACE_HOST;
     for (size_t i = 0; i < G_N_ELEMENTS(MODELS); i++)

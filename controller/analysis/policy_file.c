@@ -219,8 +219,9 @@ static void require_test(struct reader *reader, struct policy_order *order, cons
 static bool read_required(struct reader *reader, const char *key, const struct node *value,
                           void *order, struct error *error)
 {
-    static const char *const SUITES[] = {"quick", "standard", "full", "soak"};
-    static const enum suite BITS[] = {SUITE_QUICK, SUITE_STANDARD, SUITE_FULL, SUITE_SOAK};
+    static const char *const SUITES[] = {"quick", "standard", "full", "soak", "multinode"};
+    static const enum suite BITS[] = {SUITE_QUICK, SUITE_STANDARD, SUITE_FULL, SUITE_SOAK,
+                                      SUITE_MULTINODE};
     const size_t suites = G_N_ELEMENTS(SUITES);
     const char *text = text_of(reader, value, error);
     size_t index = 0;

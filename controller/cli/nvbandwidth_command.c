@@ -41,7 +41,10 @@ static void suggest_test(const char *id)
     for (size_t i = 0; i < DROPIN_TESTS; i++)
         names[i] = catalogue_at(i)->name;
     const char *nearest = suggest_nearest(id, names);
-    if (catalogue_find(id))
+    const struct test *test = catalogue_find(id);
+    if (test && test_is_across(test))
+        text_line(stderr, "fleetbw: '%s' needs several hosts; use 'fleetbw run' with them", id);
+    else if (test)
         text_line(stderr, "fleetbw: nvbandwidth 0.8 lacks '%s'; use 'fleetbw run --local'", id);
     else if (nearest)
         text_line(stderr, "fleetbw: there is no test '%s'; did you mean '%s'?", id, nearest);

@@ -74,6 +74,12 @@ const char *cell_dst_host(const Fb__Cell *cell)
     return cell->hosts && *cell->hosts->dst ? cell->hosts->dst : NULL;
 }
 
+uint32_t cell_own_gpus(const Fb__Cell *cell)
+{
+    return (cell_src_host(cell) ? 0 : place_mask(cell->src)) |
+           (cell_dst_host(cell) ? 0 : place_mask(cell->dst)) | place_mask(cell->initiator);
+}
+
 double figure_as_exported(float figure)
 {
     double scale = 1;

@@ -19,6 +19,9 @@ int cell_compare_keys(const Fb__Cell *a, const Fb__Cell *b);
 const char *cell_src_host(const Fb__Cell *cell);
 const char *cell_dst_host(const Fb__Cell *cell);
 
+/* The GPUs that the cell names in the host that lists it, as a mask. */
+uint32_t cell_own_gpus(const Fb__Cell *cell);
+
 /* To the seven digits of an export. What is derived from these is the same after an import. */
 double figure_as_exported(float figure);
 

@@ -119,8 +119,10 @@ static void merge_test(const struct merge *merge, const struct host_test *old)
     const struct host_test *rival = host_result_test(merge->newer, old->result->name);
     bool final = rival && covers_every_gpu(merge->newer);
     bool passed = final && rival->result->status == FB__TEST_RESULT__STATUS__OK;
+    /* A multi-node figure means something only among those of its own group. */
+    bool regrouped = rival && rival->result->n_cells && rival->result->cells[0]->hosts;
     bool faults_only =
-        passed || (final && rival->result->status == FB__TEST_RESULT__STATUS__WAIVED);
+        passed || regrouped || (final && rival->result->status == FB__TEST_RESULT__STATUS__WAIVED);
     if (faults_only && old->result->status != FB__TEST_RESULT__STATUS__ERROR)
         return;
 
@@ -138,8 +140,9 @@ static void merge_test(const struct merge *merge, const struct host_test *old)
     size_t taken = 0;
     for (size_t i = 0; i < old->result->n_cells; i++) {
         Fb__Cell *cell = old_cells[i];
-        bool cleared = passed && merge->rule == MERGE_RUNS && took_part(merge, cell->src) &&
-                       took_part(merge, cell->dst);
+        bool cleared = passed && merge->rule == MERGE_RUNS &&
+                       (cell_src_host(cell) || took_part(merge, cell->src)) &&
+                       (cell_dst_host(cell) || took_part(merge, cell->dst));
         if (!cleared && (!faults_only || cell_is_fault(cell)))
             taken += merge_cell(merge, cell, into);
     }

@@ -18,7 +18,8 @@ static uint32_t buffer_of(const Fb__TestResult *result)
 static void add_doubt(GArray *cells, const struct finding_cell *suspect, uint32_t *buffer_mib)
 {
     const struct test *test = catalogue_find(suspect->test->name);
-    if (!suspect->in_doubt || !test || test->suites & SUITE_SOAK || cells->len == DOUBTS_MAX)
+    if (!suspect->in_doubt || !test || test->suites & (SUITE_SOAK | SUITE_MULTINODE) ||
+        cells->len == DOUBTS_MAX)
         return;
     if (cells->len && *buffer_mib != buffer_of(suspect->test)) /* a job has one size */
         return;

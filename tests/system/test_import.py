@@ -91,6 +91,7 @@ def test_multi_node_cells_lie_under_their_initiator(fleetbw, sample):
     first, second = (f"nvbandwidth-test-worker-{i}" for i in range(2))
     assert [(host["name"], len(host["gpus"])) for host in report["hosts"]] == [
         (first, 4), (second, 4)]
+    assert report["findings"] == []
     for host in report["hosts"]:
         found = cells(host, "multinode_device_to_device_memcpy_read_ce")
         assert [cell["value"] for cell in found.values()] == pytest.approx([798] * 28, rel=0.001)
