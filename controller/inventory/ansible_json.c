@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "inventory/formats.h"
+#include "inventory/kubectl.h"
 
 struct parser {
     struct roster *roster;
@@ -143,7 +144,9 @@ bool ansible_json_read(struct roster *roster, const struct source *source, struc
         return ansible_yaml_read(roster, source, error);
     }
     g_autoptr(GHashTable) lines = index_lines(source);
-    bool read = read_inventory(&(struct parser){roster, "", lines}, root, error);
+    bool read = kubectl_recognise(root)
+                    ? kubectl_read(roster, root, error)
+                    : read_inventory(&(struct parser){roster, "", lines}, root, error);
     json_decref(root);
     return read;
 }

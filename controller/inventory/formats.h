@@ -5,7 +5,7 @@
 #include "common/source.h"
 #include "inventory/roster.h"
 
-/* What `ansible-inventory --list` prints. */
+/* What `ansible-inventory --list` prints. It hands kubectl's JSON on to kubectl.h. */
 bool ansible_json_recognise(const struct source *source);
 bool ansible_json_read(struct roster *roster, const struct source *source, struct error *error);
 

@@ -2,6 +2,7 @@
 
 #include "inventory/ansible.h"
 #include "inventory/formats.h"
+#include "inventory/kubectl.h"
 #include "inventory/limit.h"
 #include "inventory/resolve.h"
 #include "inventory/title.h"
@@ -13,6 +14,7 @@ static const struct reader {
     bool skips_title; /* whether title_skip must run first */
 } READERS[] = {
     {ansible_json_recognise, ansible_json_read, false},
+    {kubectl_recognise_other_output, kubectl_refuse_other_output, false},
     {ansible_yaml_recognise, ansible_yaml_read, false},
     {slurm_recognise, slurm_read, true},
     {ansible_ini_recognise, ansible_ini_read, true},
