@@ -12,6 +12,7 @@ static const struct command {
     const char *summary;
 } COMMANDS[] = {
     {"run", run_command, "Measure hosts, or this machine"},
+    {"health", health_command, "Say whether a scheduler should drain this machine"},
     {"attach", attach_command, "Collect a detached or interrupted run"},
     {"import", import_command, "Store and judge nvbandwidth logs, or a fleetbw export"},
     {"report", report_command, "Report on a stored run, or on the fleet across runs"},

@@ -28,6 +28,7 @@ enum exit_status command_stop(const struct error *error);
 enum exit_status hosts_command(const struct invocation *invocation);
 enum exit_status pki_command(const struct invocation *invocation);
 enum exit_status run_command(const struct invocation *invocation);
+enum exit_status health_command(const struct invocation *invocation);
 enum exit_status attach_command(const struct invocation *invocation);
 enum exit_status import_command(const struct invocation *invocation);
 enum exit_status report_command(const struct invocation *invocation);

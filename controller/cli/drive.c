@@ -20,7 +20,7 @@ struct drive {
     struct run *run;
     uv_signal_t signals[G_N_ELEMENTS(SIGNALS)];
     sigset_t caller_mask;
-    uv_timer_t redraw;
+    uv_timer_t redraw, limit;
     enum run_stage stage;
     uint64_t started_ms; /* of that stage */
     bool drawn;
@@ -67,6 +67,11 @@ static void on_signal(uv_signal_t *handle, int number)
     run_cancel(drive->run);
 }
 
+static void on_limit(uv_timer_t *timer)
+{
+    run_cancel(((struct drive *)timer->data)->run);
+}
+
 static void on_host(void *context, size_t index, struct host_result *host,
                     const struct fanout_outcome *outcome)
 {
@@ -83,13 +88,17 @@ static void on_done(void *context, enum run_state state, const struct error *err
         fputs(CLEAR_LINE, stderr);
     pthread_sigmask(SIG_SETMASK, &drive->caller_mask, NULL);
     uv_close((uv_handle_t *)&drive->redraw, NULL);
+    uv_close((uv_handle_t *)&drive->limit, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(drive->signals); i++)
         uv_close((uv_handle_t *)&drive->signals[i], NULL);
 }
 
 static void watch(struct drive *drive, uv_loop_t *loop)
 {
-
+    uv_timer_init(loop, &drive->limit);
+    drive->limit.data = drive;
+    if (drive->options->limit_ms)
+        uv_timer_start(&drive->limit, on_limit, drive->options->limit_ms, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(SIGNALS); i++) {
         uv_signal_init(loop, &drive->signals[i]);
         drive->signals[i].data = drive;

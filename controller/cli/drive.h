@@ -16,6 +16,7 @@ struct drive_options {
     struct store *store;            /* NULL to store nothing */
     struct drive_receiver receiver; /* with no store */
     bool leave;
+    uint64_t limit_ms; /* after which the run is cancelled; 0 for none */
 };
 
 /* From now on those signals wait, except while a run is being driven. */

@@ -8,11 +8,8 @@
 static struct agenda *plan_new_run(struct arena *arena, const struct run_options *options,
                                    struct error *error)
 {
-    /* A simulated host must not borrow this machine's name and history. */
-    const char *model = options->simulation.model;
-    g_autoptr(GPtrArray) targets =
-        options->local ? drive_local_targets(model ? arena_printf(arena, "sim-%s", model) : NULL)
-                       : targets_load(&options->targets, error);
+    g_autoptr(GPtrArray) targets = options->local ? run_options_local_targets(arena, options)
+                                                  : targets_load(&options->targets, error);
     const Fb__RunPlan *plan = targets && criteria_check_targets(&options->criteria, targets, error)
                                   ? run_options_plan(arena, options, targets->len, error)
                                   : NULL;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "cli/drive.h"
 #include "cli/stored.h"
 #include "common/protocol.h"
 #include "model/hostrange.h"
@@ -25,6 +26,12 @@ static bool check_combination(const struct run_options *options, struct error *e
                          "say what to measure with %sone of -w LIST or -i FILE, --local, and "
                          "--retry RUN",
                          ways ? "only " : "");
+    if (!options->local && (options->host || options->lock_file))
+        return error_set(
+            error, STATUS_INVALID, "%s",
+            options->host
+                ? "--host names this machine, so it needs --local; name other hosts with -w"
+                : "--lock-file needs --local; set it in a remote agent's configuration");
     bool replans = !selection_is_empty(&options->selection) || options->buffer_mib ||
                    options->samples || options->soak_s || options->gpus || options->labels ||
                    simulation->model || simulation->faults || simulation->seed ||
@@ -45,6 +52,7 @@ bool run_options_parse(const struct invocation *invocation, struct run_options *
         TARGET_OPTIONS(&options->targets),
         {"local", 0, OPTION_FLAG, &options->local,
          .help = "This machine, with no daemon or certificates"},
+        LOCAL_OPTIONS(options),
         {"retry", 0, OPTION_TEXT, &options->retry, "RUN",
          .help = "Complete RUN: the hosts that it missed, and figures still in doubt"},
         SELECTION_OPTIONS(&options->selection),
@@ -134,8 +142,21 @@ Fb__RunPlan *run_options_plan(struct arena *arena, const struct run_options *opt
               (!options->gpus || parse_gpus(arena, options->gpus, request, error)) &&
               naming_parse_labels(arena, options->labels, plan, error) &&
               run_options_adjust(options, plan, error) &&
-              simulation_apply(arena, &options->simulation, plan, error);
+              simulation_apply(arena, &options->simulation, plan, error) &&
+              (!options->host || *options->host ||
+               error_set(error, STATUS_INVALID, "--host needs a name"));
+    if (options->lock_file)
+        MESSAGE_APPEND(arena, plan, agent_args,
+                       arena_printf(arena, "--lock-file=%s", options->lock_file));
     return ok ? plan : NULL;
+}
+
+GPtrArray *run_options_local_targets(struct arena *arena, const struct run_options *options)
+{
+    /* A simulated host must not borrow this machine's name and history. */
+    const char *model = options->simulation.model;
+    return drive_local_targets(model && !options->host ? arena_printf(arena, "sim-%s", model)
+                                                       : options->host);
 }
 
 bool run_options_adjust(const struct run_options *options, Fb__RunPlan *plan, struct error *error)

@@ -12,6 +12,7 @@
 struct run_options {
     struct inventory_request targets;
     bool local;
+    const char *host, *lock_file; /* of a local run */
     const char *retry;
     struct selection selection;
     struct simulation simulation;
@@ -23,12 +24,23 @@ struct run_options {
     bool force, detach;
 };
 
+// clang-format off
+#define LOCAL_OPTIONS(options)                                                                     \
+    {"host", 0, OPTION_TEXT, &(options)->host, "NAME",                                             \
+     .help = "File this machine's results under NAME, not its host name"},                         \
+    {"lock-file", 0, OPTION_PATH, &(options)->lock_file, "FILE",                                   \
+     .help = "This machine's lock, where its agent is set to another"}
+// clang-format on
+
 bool run_options_parse(const struct invocation *invocation, struct run_options *options,
                        struct output *output, struct error *error);
 
 /* The plan of a new run on so many hosts. */
 Fb__RunPlan *run_options_plan(struct arena *arena, const struct run_options *options, size_t hosts,
                               struct error *error);
+
+/* This machine as a list of one target. */
+GPtrArray *run_options_local_targets(struct arena *arena, const struct run_options *options);
 
 /* Applies the options that a retry may change, too. */
 bool run_options_adjust(const struct run_options *options, Fb__RunPlan *plan, struct error *error);

@@ -95,7 +95,9 @@ static bool look_for_suspects(struct agenda *agenda, struct store *store,
 static bool check_machine(const struct agenda *agenda, const GArray *rows, struct error *error)
 {
     const Fb__RunPlan *plan = agenda->run.plan;
-    if (!plan->local || plan->n_agent_args || agenda_is_empty(agenda))
+    bool simulated = plan->n_agent_args && (g_str_has_prefix(plan->agent_args[0], "--simulate") ||
+                                            g_str_has_prefix(plan->agent_args[0], "--alias"));
+    if (!plan->local || simulated || agenda_is_empty(agenda))
         return true;
     const char *name = g_array_index(rows, struct host_row, 0).name;
     return g_str_equal(name, g_get_host_name()) ||

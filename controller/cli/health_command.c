@@ -1,0 +1,204 @@
+#include "cli/drive.h"
+#include "cli/run_options.h"
+#include "cli/stored.h"
+#include "model/grounds.h"
+#include "report/text.h"
+
+enum {
+    DEFAULT_TIMEOUT_S = 15,
+    TIMEOUT_MAX_S = 3600,
+    STEPS_IN_TIMEOUT = 5, /* a GPU that hangs costs two, and the other GPUs need the rest */
+};
+
+struct health {
+    const struct invocation *invocation;
+    struct run_options run;
+    bool preempt;
+    bool trust_simulation;
+    struct store *store;
+    int64_t deadline_us; /* on the monotonic clock */
+};
+
+struct answer {
+    const char *word; /* "drain", or else a verdict */
+    const char *reason;
+    enum exit_status status;
+};
+
+static bool parse(struct health *health, struct output *output, struct error *error)
+{
+    struct run_options *run = &health->run;
+    *run = (struct run_options){
+        .local = true, .selection.suite = "quick", .timeout_s = DEFAULT_TIMEOUT_S, .stagger_s = -1};
+    const struct option_spec specs[] = {
+        {"gpus", 0, OPTION_TEXT, &run->gpus, "LIST",
+         .help = "Only these GPUs, such as 0,4-7; or none, only to pre-empt"},
+        {"preempt", 0, OPTION_FLAG, &health->preempt,
+         .help = "End any other fleetbw run on this machine first"},
+        {"timeout", 0, OPTION_DURATION, &run->timeout_s, "SECONDS",
+         "For the whole check (default: 15)", 1, TIMEOUT_MAX_S},
+        {"label", 0, OPTION_TEXTS, &run->labels, "KEY=VALUE",
+         .help = "Store this with the run; may be repeated"},
+        {"policy", 0, OPTION_PATH, &run->criteria.policy_name, "FILE",
+         .help = "Judge by this site's floors, tolerances, orders and silences too"},
+        {"encoding", 0, OPTION_TEXT, &run->targets.encoding, "NAME",
+         .help = "The policy's encoding (default UTF-8)"},
+        LOCAL_OPTIONS(run),
+        SIMULATION_OPTIONS(&run->simulation),
+        {"drain-simulated", 0, OPTION_FLAG, &health->trust_simulation,
+         .help = "Let a simulated fault say drain, to rehearse on a test cluster"},
+        OUTPUT_OPTIONS(output),
+        {0},
+    };
+    const struct usage usage = {
+        .command = "fleetbw health",
+        .synopsis = "[OPTION]...",
+        .summary = "Runs suite quick on this machine, and says in one line whether a scheduler\n"
+                   "should drain it. Exits 1 only for a hardware fault that was seen twice, 3\n"
+                   "when it could not tell, and otherwise 0.",
+        .example = "fleetbw health\nfleetbw health --preempt --gpus 2,3",
+        .options = specs,
+    };
+    struct arena *arena = health->invocation->arena;
+    return options_parse(arena, &usage, health->invocation->argv, NULL, error) &&
+           output_check(output, error) &&
+           criteria_read(arena, run->targets.encoding, &run->criteria, error);
+}
+
+static Fb__RunPlan *make_plan(const struct health *health, struct error *error)
+{
+    struct arena *arena = health->invocation->arena;
+    struct run_options run = health->run;
+    bool no_gpus = g_strcmp0(run.gpus, "none") == 0;
+    run.gpus = no_gpus ? NULL : run.gpus;
+    Fb__RunPlan *plan = run_options_plan(arena, &run, 1, error);
+    if (!plan)
+        return NULL;
+    if (no_gpus)
+        plan->request->kind = FB__JOB_REQUEST__KIND__SURVEY;
+    MESSAGE_APPEND(
+        arena, plan, agent_args,
+        arena_printf(arena, "--step-timeout=%u", MAX(run.timeout_s / STEPS_IN_TIMEOUT, 1)));
+    if (health->preempt)
+        MESSAGE_APPEND(arena, plan, agent_args, "--preempt");
+    return plan;
+}
+
+static int64_t time_left_ms(const struct health *health)
+{
+    return (health->deadline_us - g_get_monotonic_time()) / 1000;
+}
+
+/* One stored run, with its second pass. Gives the host, judged. */
+static struct host_result *measure(const struct health *health, const Fb__RunPlan *plan,
+                                   GPtrArray *targets, struct error *error)
+{
+    g_autoptr(Agenda) agenda = agenda_create(plan, targets);
+    const struct drive_options options = {health->store, .limit_ms = MAX(time_left_ms(health), 1)};
+    if (!drive_agenda(health->invocation, agenda, &options, NULL, error))
+        return NULL;
+    g_autoptr(GArray) rows = store_list_hosts(health->store, agenda->arena, agenda->run.id, error);
+    return rows ? review_host(health->store, &g_array_index(rows, struct host_row, 0), error)
+                : NULL;
+}
+
+static const char *describe_gap(const struct health *health, const struct host_result *host)
+{
+    struct arena *arena = health->invocation->arena;
+    if (host->state != HOST_DONE && time_left_ms(health) <= 0)
+        return arena_printf(arena, "the check ran out of its %u s", health->run.timeout_s);
+    return arena_printf(arena, "%s%s", host->state == HOST_BUSY ? "busy: " : "", host->gap);
+}
+
+/* `host` is the last run's, and `earlier` any run's before it. */
+static struct answer decide(const struct health *health, const struct host_result *host,
+                            const struct host_result *earlier)
+{
+    struct arena *arena = health->invocation->arena;
+    struct weighed_finding weighed = grounds_weigh(host, earlier);
+    const char *doubt = NULL;
+    enum exit_status status = host->gap ? EXIT_UNMEASURED : EXIT_OK;
+    if (earlier && weighed.grounds != GROUNDS_CONFIRMED) {
+        weighed = grounds_weigh(earlier, NULL);
+        doubt = host->state == HOST_DONE ? "a second run did not confirm it"
+                                         : describe_gap(health, host);
+    } else if (weighed.grounds <= GROUNDS_WARNING && host->gap) {
+        return (struct answer){"unknown", describe_gap(health, host), status};
+    } else if (weighed.grounds == GROUNDS_NONE) {
+        return (struct answer){"pass", "no fault was found", status};
+    } else if (weighed.grounds == GROUNDS_NOT_HARDWARE) {
+        doubt = "nothing shows that the hardware is at fault";
+    } else if (weighed.grounds == GROUNDS_UNFINISHED) {
+        doubt = describe_gap(health, host);
+    } else if (weighed.grounds == GROUNDS_SEEN_ONCE) {
+        doubt = "there was no time to confirm it";
+        status = EXIT_UNMEASURED;
+    } else if (weighed.grounds == GROUNDS_CONFIRMED && !health->trust_simulation &&
+               host_source(host->facts) != SOURCE_MEASURED) {
+        doubt = "the fault is simulated";
+    }
+    const struct finding *finding = weighed.finding;
+    const char *reason =
+        arena_printf(arena, "%s: %s", cause_name(finding->cause), finding->message);
+    if (doubt)
+        return (struct answer){"fail", arena_printf(arena, "%s No drain: %s", reason, doubt),
+                               status};
+    return weighed.grounds == GROUNDS_CONFIRMED ? (struct answer){"drain", reason, EXIT_HOST_FAILED}
+                                                : (struct answer){"warn", reason, status};
+}
+
+static enum exit_status tell(const struct host_result *host, struct answer answer,
+                             struct output *output)
+{
+    struct error error;
+    if (!output_open(output, &error))
+        return command_stop(&error);
+    enum host_source source = host_source(host->facts);
+    g_autofree char *reason = text_printable(answer.reason);
+    if (output->format == FORMAT_JSON)
+        output_json(output,
+                    json_pack("{si ss ss ss ss}", "schema", 1, "host", host->name, "source",
+                              host_source_name(source), "answer", answer.word, "reason", reason));
+    else
+        text_line(output->stream, "%s: %s%s", answer.word,
+                  source == SOURCE_SIMULATED ? "(simulated) " : "", reason);
+    return output_close(output, &error) ? answer.status : command_stop(&error);
+}
+
+/* A job with no GPUs still loads the host, so other runs must end for it too. */
+static enum exit_status only_preempt(const struct health *health, const Fb__RunPlan *plan,
+                                     GPtrArray *targets, struct output *output)
+{
+    struct error error;
+    g_autoptr(GPtrArray) hosts = drive_collect(health->invocation, plan, targets, &error);
+    if (!hosts)
+        return command_stop(&error);
+    return tell(hosts->pdata[0],
+                (struct answer){"unknown", "no GPU was asked for", EXIT_UNMEASURED}, output);
+}
+
+enum exit_status health_command(const struct invocation *invocation)
+{
+    g_auto(Output) output = {0};
+    struct health health = {.invocation = invocation};
+    struct error error;
+    Fb__RunPlan *plan = parse(&health, &output, &error) ? make_plan(&health, &error) : NULL;
+    if (!plan)
+        return command_stop(&error);
+    health.deadline_us = g_get_monotonic_time() + (int64_t)health.run.timeout_s * G_USEC_PER_SEC;
+    g_autoptr(GPtrArray) targets = run_options_local_targets(invocation->arena, &health.run);
+    if (plan->request->kind == FB__JOB_REQUEST__KIND__SURVEY)
+        return only_preempt(&health, plan, targets, &output);
+
+    g_autoptr(Store) store = health.store = store_open(invocation->home, true, &error);
+    if (!store || !(plan->criteria = criteria_choose(store, invocation->arena, NULL,
+                                                     &health.run.criteria, &error)))
+        return command_stop(&error);
+    g_autoptr(HostResult) first = measure(&health, plan, targets, &error);
+    if (!first)
+        return command_stop(&error);
+    if (grounds_weigh(first, NULL).grounds != GROUNDS_SEEN_ONCE || time_left_ms(&health) <= 0)
+        return tell(first, decide(&health, first, NULL), &output);
+    g_autoptr(HostResult) second = measure(&health, plan, targets, &error);
+    return second ? tell(first, decide(&health, second, first), &output) : command_stop(&error);
+}
