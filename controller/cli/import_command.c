@@ -72,6 +72,7 @@ enum exit_status import_command(const struct invocation *invocation)
     for (size_t i = 0; i < import->warnings->len; i++)
         text_line(stderr, "fleetbw: warning: %s", (const char *)import->warnings->pdata[i]);
 
+    import->plan->started_by = naming_user(import->arena);
     int64_t id = 0;
     g_autoptr(Store) store = store_open(invocation->home, true, &error);
     if (!store ||

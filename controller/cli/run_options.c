@@ -136,6 +136,7 @@ Fb__RunPlan *run_options_plan(struct arena *arena, const struct run_options *opt
     request->settings->samples = options->samples;
     request->soak_s = options->soak_s;
     plan->local = options->local;
+    plan->started_by = naming_user(arena);
     plan->timeout_s = default_timeout_s(options);
     plan->stagger_ms = options->soak_s ? MIN(STAGGER_MS, RAMP_MAX_MS / hosts) : 0;
     bool ok = selection_plan(arena, options->selection, plan, error) &&

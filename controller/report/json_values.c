@@ -63,6 +63,7 @@ json_t *json_of_run(const struct run_info *run)
                                json_of_time(run->started_ms));
     if (run->ended_ms)
         SET(object, "ended", json_of_time(run->ended_ms));
+    set_text(object, "started_by", run->plan->started_by);
     set_text(object, "suite", run->plan->suite);
     set_count(object, "soak_s", request->soak_s, request->soak_s);
     if (request->n_gpus) {

@@ -62,6 +62,8 @@ const char *wording_run(struct arena *arena, const struct run_info *run)
         g_autofree char *took = text_duration((double)(run->ended_ms - run->started_ms) / 1000);
         g_string_append_printf(line, ", in %s", took);
     }
+    if (*run->plan->started_by)
+        g_string_append_printf(line, ", by %s", run->plan->started_by);
     for (size_t i = 0; i < run->plan->n_labels; i++)
         g_string_append_printf(line, ", %s=%s", run->plan->labels[i]->key,
                                run->plan->labels[i]->value);

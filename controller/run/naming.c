@@ -114,3 +114,9 @@ GArray *naming_parse_picks(struct store *store, struct arena *arena, char *const
               "name at least two sides, each HOST, HOST@RUN or @RUN, or give --by LABEL");
     return NULL;
 }
+
+char *naming_user(struct arena *arena)
+{
+    g_autofree char *name = g_utf8_make_valid(g_get_user_name(), -1);
+    return arena_strdup(arena, name);
+}

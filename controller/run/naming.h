@@ -14,3 +14,6 @@ bool naming_parse_labels(struct arena *arena, char *const *texts, Fb__RunPlan *p
  * each is one, so there must be two or more, and all different. */
 GArray *naming_parse_picks(struct store *store, struct arena *arena, char *const *operands,
                            bool sides, struct error *error);
+
+/* The user of this process, as a run records who started it. */
+char *naming_user(struct arena *arena);
