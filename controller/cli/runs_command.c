@@ -14,22 +14,6 @@ struct listing {
     json_t *runs;
 };
 
-static bool count_verdicts(struct store *store, int64_t id, struct tally *tally,
-                           struct error *error)
-{
-    g_autoptr(Arena) arena = arena_create();
-    g_autoptr(GArray) rows = store_list_hosts(store, arena, id, error);
-    if (!rows || !review_verdicts(store, rows, error))
-        return false;
-    *tally = (struct tally){.hosts = rows->len};
-    for (size_t i = 0; i < rows->len; i++) {
-        const struct host_row *row = &g_array_index(rows, struct host_row, i);
-        tally->verdicts[row->verdict]++;
-        tally->simulated += row->source == SOURCE_SIMULATED;
-    }
-    return true;
-}
-
 static void add_run(struct listing *listing, const struct run_info *run, const struct tally *tally)
 {
     json_t *object = json_of_run(run);
@@ -52,6 +36,7 @@ static void add_run(struct listing *listing, const struct run_info *run, const s
     table_cell(table, "%zu", tally->verdicts[VERDICT_PASS] + tally->verdicts[VERDICT_WARN]);
     table_cell(table, "%zu", tally->verdicts[VERDICT_FAIL]);
     table_cell(table, "%zu", tally->verdicts[VERDICT_UNKNOWN]);
+    table_cell(table, "%s", run->plan->started_by);
     table_cell(table, "%s", notes->str);
 }
 
@@ -76,7 +61,7 @@ static bool list_runs(struct store *store, const Fb__RunPlan *wanted, uint32_t m
             text_line(stderr, "These are the newest %u runs; -n 0 lists all.", most);
             break;
         }
-        if (!count_verdicts(store, run.id, &tally, error))
+        if (!review_tally(store, run.id, &tally, error))
             return false;
         add_run(listing, &run, &tally);
     }
@@ -106,7 +91,8 @@ enum exit_status runs_command(const struct invocation *invocation)
         return command_stop(&error);
 
     g_autoptr(Table) table = table_create(0, "rllrrrl");
-    table_row(table, "RUN", "STARTED (UTC)", "STATE", "PASS", "FAIL", "UNKNOWN", "WHAT", NULL);
+    table_row(table, "RUN", "STARTED (UTC)", "STATE", "PASS", "FAIL", "UNKNOWN", "BY", "WHAT",
+              NULL);
     json_auto_t *runs = json_array();
     g_autoptr(Store) store = store_open(invocation->home, false, &error);
     if (!store || !list_runs(store, &wanted, most, &(struct listing){table, runs}, &error) ||

@@ -37,12 +37,14 @@ static int64_t modified_ms(FILE *stream)
 
 static bool read_file(struct intake *intake, const char *path, struct error *error)
 {
-    FILE *stream = source_open_stream(path, error);
+    FILE *given = intake->request->stream;
+    FILE *stream = given ? given : source_open_stream(path, error);
     if (!stream)
         return false;
     intake_enter(intake, path, modified_ms(stream));
     bool ok = read_stream(intake, path, stream, error);
-    source_close_stream(stream);
+    if (!given)
+        source_close_stream(stream);
     return ok && (intake->file_hosts ||
                   error_set(error, STATUS_INVALID, "cannot import %s: it holds no whole host",
                             intake->file));

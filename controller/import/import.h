@@ -1,10 +1,13 @@
 /* Reads nvbandwidth's output and fleetbw's own exports into hosts that are ready to be stored. */
 #pragma once
 
+#include <stdio.h>
+
 #include "model/packed_host.h"
 
 struct import_request {
     char *const *paths;   /* NULL-terminated; "-" is standard input */
+    FILE *stream;         /* if given, the content of the only path, which is then just a name */
     const char *encoding; /* NULL for UTF-8 */
     const char *host;     /* the name of the one host that the files hold; or NULL */
     size_t n_labels;

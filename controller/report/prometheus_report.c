@@ -1,8 +1,10 @@
 /* The Prometheus report, in the text exposition format. A family's samples must stand together, so
  * the largest family is written as hosts come and the others are held until the end. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "model/cell.h"
+#include "model/target.h"
 #include "report/cell_key.h"
 #include "report/renderer.h"
 #include "report/text.h"
@@ -17,6 +19,7 @@ enum family {
     FINDING,
     SILENCED,
     MEASURED,
+    AGE,
     HOST_INFO,
     HOST_LABEL,
     GPU_INFO,
@@ -28,15 +31,16 @@ enum family {
 static const struct {
     const char *name, *help;
 } FAMILIES[FAMILY_COUNT] = {
-    [BANDWIDTH] = {"bandwidth_bytes_per_second", "The figure of one cell of a bandwidth test."},
-    [LATENCY] = {"latency_seconds", "The figure of one cell of a latency test."},
-    [COMPUTE] = {"compute_operations_per_second", "The figure of one cell of a compute test."},
-    [FIGURE] = {"figure", "The figure of one cell of any other test, in its own unit."},
+    [BANDWIDTH] = {"bandwidth_bytes_per_second", "A figure of a bandwidth test."},
+    [LATENCY] = {"latency_seconds", "A figure of a latency test."},
+    [COMPUTE] = {"compute_operations_per_second", "A figure of a compute test."},
+    [FIGURE] = {"figure", "A figure of any other test, in its own unit."},
     [LIMIT_RATIO] = {"limit_ratio", "A test's median share of the hardware's limit."},
     [VERDICT] = {"host_verdict", "1 for the host's verdict, and 0 for the others."},
     [FINDING] = {"finding", "1 for each finding."},
     [SILENCED] = {"silenced_finding", "1 for each finding that the policy silences."},
     [MEASURED] = {"measured_timestamp_seconds", "When the host's oldest figure was measured."},
+    [AGE] = {"result_age_seconds", "How long ago the host's oldest figure was measured."},
     [HOST_INFO] = {"host_info", "The host's state, cohort and GPUs."},
     [HOST_LABEL] = {"host_label_info", "One of the host's labels."},
     [GPU_INFO] = {"gpu_info", "A GPU's identity."},
@@ -103,8 +107,8 @@ static void print_sample(enum family family, const struct sample *sample, FILE *
 {
     fprintf(out, "fleetbw_%s{%s%s} %.*g\n", FAMILIES[family].name,
             sample->host_labels + (*sample->host_labels != 0),
-            sample->labels + (*sample->host_labels == 0), family == MEASURED ? 12 : 7,
-            sample->value);
+            sample->labels + (*sample->host_labels == 0),
+            family == MEASURED || family == AGE ? 12 : 7, sample->value);
 }
 
 /* Uses up the labels given since the last sample. */
@@ -217,6 +221,40 @@ static void add(const struct report *report, const struct host_result *host)
     }
 }
 
+static int emit_target_label(void *key, void *value, void *metrics)
+{
+    label(metrics, "key", key);
+    label(metrics, "value", value);
+    emit(metrics, HOST_LABEL, 1);
+    return FALSE;
+}
+
+static void emit_statistic(struct prometheus_report *metrics, const Fb__TestDigest *test,
+                           const char *statistic, double figure)
+{
+    struct scale scale = scale_of(test->unit);
+    label(metrics, "test", test->name);
+    label(metrics, "statistic", statistic);
+    label(metrics, "unit", scale.family == FIGURE ? test->unit : NULL);
+    emit(metrics, scale.family, figure * scale.factor);
+}
+
+static void add_scraped(const struct report *report, const Fb__HostDigest *host)
+{
+    struct prometheus_report *metrics = report->state;
+    add_digest(report, host);
+    if (host->oldest_ms)
+        emit(metrics, AGE, floor(report_age_s(report, host->oldest_ms)));
+    const struct target *target = report->options->scraped->pdata[report->tally.hosts - 1];
+    g_tree_foreach(target->labels, emit_target_label, metrics);
+    for (size_t i = 0; i < host->n_tests; i++) {
+        if (!report_shows_test(report, host->tests[i]->name))
+            continue;
+        emit_statistic(metrics, host->tests[i], "median", host->tests[i]->median);
+        emit_statistic(metrics, host->tests[i], "worst", host->tests[i]->worst);
+    }
+}
+
 static void finish(const struct report *report)
 {
     struct prometheus_report *metrics = report->state;
@@ -252,3 +290,4 @@ static void destroy(void *state)
 }
 
 const struct renderer PROMETHEUS_RENDERER = {start, add, finish, destroy, .add_digest = add_digest};
+const struct renderer SCRAPE_RENDERER = {start, NULL, finish, destroy, .add_digest = add_scraped};

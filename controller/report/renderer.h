@@ -30,6 +30,7 @@ extern const struct renderer CSV_RENDERER;
 extern const struct renderer MARKDOWN_RENDERER;
 extern const struct renderer JUNIT_RENDERER;
 extern const struct renderer PROMETHEUS_RENDERER;
+extern const struct renderer SCRAPE_RENDERER;
 extern const struct renderer TEXT_RENDERER;
 extern const struct renderer JSON_RENDERER;
 extern const struct renderer HTML_RENDERER;

@@ -12,6 +12,7 @@ struct report *report_create(const struct report_options *options, const struct 
     struct report *report = g_new(struct report, 1);
     *report = (struct report){options, run, hosts, .summary = summary_create(),
                               .renderer = options->hosts_with ? &HOST_LIST_RENDERER
+                                          : options->scraped  ? &SCRAPE_RENDERER
                                                               : RENDERERS[options->format]};
     report->state = report->renderer->start(report);
     return report;

@@ -34,6 +34,11 @@ struct report_options {
 
     const struct host_filter *hosts_with; /* if given, the report is only a list of these hosts */
     FILE *notes;                          /* for what that list cannot say */
+
+    /* If given, the hosts (struct target *) whose digests will be added, in order. The report is
+     * then for Prometheus to scrape: each test's median and worst instead of its cells, and ages.
+     */
+    const GPtrArray *scraped;
 };
 
 /* `run` is NULL for the fleet's newest results across runs. `hosts` is how many will be added. The

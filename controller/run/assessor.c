@@ -122,6 +122,11 @@ static struct cache_key key_of(const struct assessor *assessor, enum cache_kind 
     return norms_cache_key(assessor->run.id, kind, assessor->inputs);
 }
 
+int64_t assessor_stamp(const struct assessor *assessor)
+{
+    return key_of(assessor, CACHE_DIGESTS).inputs;
+}
+
 static bool judge_all(struct assessor *assessor, struct error *error)
 {
     if (!find_norms(assessor, error))

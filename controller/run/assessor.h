@@ -14,6 +14,8 @@ void assessor_close(struct assessor *assessor);
 
 /* Its plan has the criteria in force. */
 const struct run_info *assessor_run(const struct assessor *assessor);
+/* Changes whenever the hosts' results or verdicts may have. */
+int64_t assessor_stamp(const struct assessor *assessor);
 /* The run's hosts (struct host_row), in order. The array is the assessor's. */
 const GArray *assessor_rows(struct assessor *assessor, struct error *error);
 

@@ -11,7 +11,7 @@
 struct past_run {
     struct arena *arena;
     struct run_info info;
-    GBytes *verdicts;            /* by its own criteria */
+    GBytes *verdicts;            /* by its own criteria; empty while it is running */
     struct standards *standards; /* by the fleet's; NULL until it is some host's newest */
 };
 
@@ -20,9 +20,10 @@ struct fleet {
     struct store *store;
     const struct criteria_choice *choice;
     GPtrArray *names;
-    Fb__Norms *norms; /* NULL until a host is judged */
-    GMutex mutex;     /* guards `runs`, since the census has two threads */
-    GHashTable *runs; /* an id to its struct past_run */
+    const atomic_bool *stop; /* may be NULL */
+    Fb__Norms *norms;        /* NULL until a host is judged */
+    GMutex mutex;            /* guards `runs`, since the census has two threads */
+    GHashTable *runs;        /* an id to its struct past_run */
 };
 
 static void past_run_destroy(void *item)
@@ -36,7 +37,12 @@ static void past_run_destroy(void *item)
 static struct past_run *read_run(struct store *store, int64_t id, struct error *error)
 {
     g_autoptr(Assessor) assessor = assessor_open(store, id, NULL, error);
-    GBytes *verdicts = assessor ? assessor_verdicts(assessor, error) : NULL;
+    if (!assessor)
+        return NULL;
+    /* A running run would have to be judged anew each time, as its results keep changing. */
+    GBytes *verdicts = assessor_run(assessor)->state == RUN_RUNNING
+                           ? g_bytes_new(NULL, 0)
+                           : assessor_verdicts(assessor, error);
     if (!verdicts)
         return NULL;
     struct arena *arena = arena_create();
@@ -82,6 +88,11 @@ static const struct run_info *run_of(struct fleet *fleet, const struct host_row 
     return &run->info;
 }
 
+static bool may_have_failed(struct fleet *fleet, const struct host_row *row)
+{
+    return row->verdict == VERDICT_FAIL || run_of(fleet, row)->state == RUN_RUNNING;
+}
+
 /* Adds to `covered` the tests that the row's run asked for, if it measured them on every GPU.
  * True when any was missing before. */
 static bool cover(const Fb__JobRequest *request, const struct host_row *row, GHashTable *covered)
@@ -106,7 +117,7 @@ static GPtrArray *choose_rows(struct fleet *fleet, GArray *rows)
     size_t first_failure = rows->len;
     for (size_t i = rows->len; i-- > 0;) {
         real |= all[i].has_facts && all[i].source != SOURCE_SIMULATED;
-        first_failure = all[i].verdict == VERDICT_FAIL ? i : first_failure;
+        first_failure = may_have_failed(fleet, &all[i]) ? i : first_failure;
     }
     g_autoptr(GHashTable) covered = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
@@ -159,6 +170,10 @@ static struct host_result *merge_rows(struct fleet *fleet, struct store *store,
 static struct host_result *assemble(struct fleet *fleet, struct store *store, const char *name,
                                     struct error *error)
 {
+    if (fleet->stop && atomic_load(fleet->stop)) {
+        error_set(error, STATUS_FAILED, "judging was stopped");
+        return NULL;
+    }
     g_autoptr(Arena) arena = arena_create();
     g_autoptr(GArray) rows = list_rows(fleet, store, arena, name, error);
     if (!rows)
@@ -234,6 +249,22 @@ void fleet_close(struct fleet *fleet)
     arena_destroy(fleet->arena);
 }
 
+void fleet_stop_on(struct fleet *fleet, const atomic_bool *stop)
+{
+    fleet->stop = stop;
+}
+
+GBytes *fleet_save_norms(struct fleet *fleet, struct error *error)
+{
+    return fleet->norms || find_norms(fleet, error) ? message_encode(&fleet->norms->base) : NULL;
+}
+
+void fleet_restore_norms(struct fleet *fleet, GBytes *norms)
+{
+    g_clear_pointer(&fleet->norms, norms_destroy);
+    fleet->norms = norms_decode(norms);
+}
+
 static const struct standards *find_standards(struct fleet *fleet, int64_t run_id,
                                               struct error *error)
 {
@@ -245,6 +276,18 @@ static const struct standards *find_standards(struct fleet *fleet, int64_t run_i
         run->standards = plan->criteria ? standards_load(fleet->store, plan, error) : NULL;
     }
     return run ? run->standards : NULL;
+}
+
+struct host_result *fleet_judge_row(struct fleet *fleet, const struct host_row *row,
+                                    struct error *error)
+{
+    const struct standards *standards =
+        fleet->norms || find_norms(fleet, error) ? find_standards(fleet, row->run_id, error) : NULL;
+    g_autoptr(HostResult) host =
+        standards ? store_read_host(fleet->store, run_of(fleet, row), row, error) : NULL;
+    return host && standards_judge(standards, fleet->store, fleet->norms, host, error)
+               ? g_steal_pointer(&host)
+               : NULL;
 }
 
 struct host_result *fleet_judge(struct fleet *fleet, const char *name, struct error *error)
@@ -306,7 +349,7 @@ static bool add_open_failures(struct fleet *fleet, const char *name, GHashTable 
     g_autoptr(HostResult) host = NULL;
     for (size_t i = 0; i < rows->len; i++) {
         const struct host_row *row = &g_array_index(rows, struct host_row, i);
-        if (row->verdict != VERDICT_FAIL)
+        if (!may_have_failed(fleet, row))
             continue;
         if (!host && !(host = fleet_judge(fleet, name, error)))
             return false;

@@ -2,6 +2,8 @@
  * its test passes again. Simulated results count only for a host that has no others. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "run/review.h"
 
 struct fleet;
@@ -15,6 +17,17 @@ void fleet_close(struct fleet *fleet);
 
 /* One host, judged. A host that is in no run comes back pending. */
 struct host_result *fleet_judge(struct fleet *fleet, const char *name, struct error *error);
+
+/* One run's results of a host, held against the fleet instead of that run. */
+struct host_result *fleet_judge_row(struct fleet *fleet, const struct host_row *row,
+                                    struct error *error);
+
+/* What is usual among the hosts, which takes a census of them all. Restored into a fleet that is
+ * opened later, it spares that one its own. */
+GBytes *fleet_save_norms(struct fleet *fleet, struct error *error);
+void fleet_restore_norms(struct fleet *fleet, GBytes *norms);
+/* Judging fails soon after another thread sets `*stop`. */
+void fleet_stop_on(struct fleet *fleet, const atomic_bool *stop);
 
 /* Reports on `names` (const char *), which it sorts. */
 bool fleet_review(struct fleet *fleet, GPtrArray *names, const struct report_options *options,

@@ -49,7 +49,7 @@ static GBytes *take_census(struct store *store, const struct population *populat
     return ok ? message_encode(&census_norms(census, arena)->base) : NULL;
 }
 
-static Fb__Norms *decode(GBytes *bytes)
+Fb__Norms *norms_decode(GBytes *bytes)
 {
     return fb__norms__unpack(NULL, g_bytes_get_size(bytes), g_bytes_get_data(bytes, NULL));
 }
@@ -61,13 +61,13 @@ Fb__Norms *norms_find(struct store *store, const struct population *population, 
     g_checksum_update(inputs, (const guchar *)label, -1);
     const struct cache_key key = norms_cache_key(population->run_id, CACHE_NORMS, inputs);
     g_autoptr(GPtrArray) cached = store_read_cache(store, &key);
-    Fb__Norms *norms = cached ? decode(cached->pdata[0]) : NULL;
+    Fb__Norms *norms = cached ? norms_decode(cached->pdata[0]) : NULL;
     if (norms)
         return norms;
     g_autoptr(GBytes) encoded = take_census(store, population, label, error);
     if (encoded && keep)
         store_write_cache(store, &key, &encoded, 1);
-    return encoded ? decode(encoded) : NULL;
+    return encoded ? norms_decode(encoded) : NULL;
 }
 
 void norms_destroy(Fb__Norms *norms)

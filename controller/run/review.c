@@ -26,6 +26,21 @@ bool review_verdicts(struct store *store, GArray *rows, struct error *error)
     return true;
 }
 
+bool review_tally(struct store *store, int64_t id, struct tally *tally, struct error *error)
+{
+    g_autoptr(Arena) arena = arena_create();
+    g_autoptr(GArray) rows = store_list_hosts(store, arena, id, error);
+    if (!rows || !review_verdicts(store, rows, error))
+        return false;
+    *tally = (struct tally){.hosts = rows->len};
+    for (size_t i = 0; i < rows->len; i++) {
+        const struct host_row *row = &g_array_index(rows, struct host_row, i);
+        tally->verdicts[row->verdict]++;
+        tally->simulated += row->source == SOURCE_SIMULATED;
+    }
+    return true;
+}
+
 static GHashTable *make_set(void *const *names, size_t count)
 {
     GHashTable *set = g_hash_table_new(g_str_hash, g_str_equal);

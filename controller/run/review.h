@@ -22,6 +22,9 @@ struct host_result *review_host(struct store *store, const struct host_row *row,
 /* Fills in the verdicts of `rows` (struct host_row), judging their runs where it must. */
 bool review_verdicts(struct store *store, GArray *rows, struct error *error);
 
+/* Counts the verdicts of a run, judging it if it must. */
+bool review_tally(struct store *store, int64_t id, struct tally *tally, struct error *error);
+
 /* Fails with STATUS_INVALID, naming the nearest, for the first of `wanted` that is not among
  * `names` (const char *). `where` completes "there is no host 'x' in ...". */
 bool review_check_names(char *const *wanted, GPtrArray *names, const char *where,

@@ -23,6 +23,12 @@ void store_release_run(struct store *store, int64_t id)
     g_hash_table_remove(store->claims, &id);
 }
 
+static bool is_attended(const struct store *store, int64_t id)
+{
+    return g_hash_table_contains(store->claims, &id) ||
+           database_lock(store, F_OFD_GETLK, F_WRLCK, id) == F_WRLCK;
+}
+
 static GBytes *encode_target(const struct target *target)
 {
     g_autoptr(Arena) arena = arena_create();
@@ -128,12 +134,27 @@ GArray *store_list_runs(struct store *store, struct error *error)
     return error->status == STATUS_OK ? g_steal_pointer(&ids) : NULL;
 }
 
+GArray *store_list_ended(struct store *store, struct error *error)
+{
+    g_autoptr(GArray) marks = g_array_new(FALSE, FALSE, sizeof(struct run_mark));
+    g_autoptr(Query) query = database_query(
+        store, error, "SELECT id, revision, state = ?, detached FROM runs ORDER BY id", "i",
+        (int64_t)RUN_RUNNING);
+    while (database_next(store, query, error)) {
+        struct run_mark mark = {sqlite3_column_int64(query, 0), sqlite3_column_int64(query, 1)};
+        bool running = sqlite3_column_int(query, 2) &&
+                       (sqlite3_column_int(query, 3) || is_attended(store, mark.id));
+        if (!running)
+            g_array_append_val(marks, mark);
+    }
+    return error->status == STATUS_OK ? g_steal_pointer(&marks) : NULL;
+}
+
 bool store_read_run(struct store *store, struct arena *arena, int64_t id, struct run_info *run,
                     struct error *error)
 {
     /* The claim is tested first: its owner stores the run's end before it lets go. */
-    bool attended = g_hash_table_contains(store->claims, &id) ||
-                    database_lock(store, F_OFD_GETLK, F_WRLCK, id) == F_WRLCK;
+    bool attended = is_attended(store, id);
     g_autoptr(Query) query = database_query(
         store, error,
         "SELECT uuid, state, detached, started_ms, ended_ms, hosts, plan,"

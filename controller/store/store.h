@@ -36,6 +36,12 @@ bool store_shrink(struct store *store, struct error *error);
 
 /* Every run's id, as int64_t, newest first. */
 GArray *store_list_runs(struct store *store, struct error *error);
+/* Enough to tell whether a run has changed. */
+struct run_mark {
+    int64_t id, revision;
+};
+/* Of struct run_mark, oldest first: the runs that are no longer running. */
+GArray *store_list_ended(struct store *store, struct error *error);
 /* STATUS_INVALID when there is no such run. */
 bool store_read_run(struct store *store, struct arena *arena, int64_t id, struct run_info *run,
                     struct error *error);

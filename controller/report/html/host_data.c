@@ -1,5 +1,6 @@
 #include "report/html/host_data.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "model/cell.h"
@@ -194,12 +195,19 @@ static json_t *describe_finding(const struct finding *finding)
                      "evidence", evidence, "action", finding->action);
 }
 
+/* The JSON would otherwise hold every point of the soak. */
+static struct host_result without_soak(const struct host_result *host, GPtrArray *no_points)
+{
+    struct host_result brief = *host;
+    brief.soak = no_points;
+    return brief;
+}
+
 json_t *host_data_describe(const struct report *report, struct layouts *layouts,
                            const struct host_result *host)
 {
-    struct host_result brief = *host; /* the JSON would otherwise hold every point of the soak */
     g_autoptr(GPtrArray) no_points = g_ptr_array_new();
-    brief.soak = no_points;
+    const struct host_result brief = without_soak(host, no_points);
     json_t *object = json_of_host(&brief);
 
     json_t *findings = json_array();
@@ -213,5 +221,48 @@ json_t *host_data_describe(const struct report *report, struct layouts *layouts,
                                                         : SOAK_POINTS_BRIEF;
     if (host->soak->len)
         SET(object, "soak", soak_data_describe(host, points));
+    return object;
+}
+
+static json_t *describe_whole_test(const struct host_result *host, const struct host_test *test,
+                                   GHashTable *notes)
+{
+    json_t *object = json_of_test(host, test->result);
+    derived_json_add(object, test);
+    json_object_update_new(object, host_data_test_kind(test->result));
+    SET(object, "run", json_sprintf("%" PRId64, test->run_id));
+    SET(object, "measured_at", json_of_time(test->measured_ms));
+    json_t *cells = json_object_get(object, "cells");
+    for (size_t i = 0; i < test->result->n_cells; i++)
+        json_object_update(json_array_get(cells, i),
+                           g_hash_table_lookup(notes, test->result->cells[i]));
+    return object;
+}
+
+static json_t *describe_whole_findings(const struct host_result *host, const GArray *findings)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < findings->len; i++)
+        json_array_append_new(list,
+                              json_of_finding(host, &g_array_index(findings, struct finding, i)));
+    return list;
+}
+
+json_t *host_data_describe_whole(const struct host_result *host)
+{
+    g_autoptr(GPtrArray) no_points = g_ptr_array_new();
+    const struct host_result brief = without_soak(host, no_points);
+    json_t *object = json_of_host(&brief);
+    SET(object, "findings", describe_whole_findings(host, host->findings));
+    SET(object, "silenced", describe_whole_findings(host, host->silenced));
+    g_autoptr(GHashTable) notes = note_findings(host);
+    json_t *tests = json_array();
+    for (size_t i = 0; i < host->tests->len; i++)
+        json_array_append_new(
+            tests,
+            describe_whole_test(&brief, &g_array_index(host->tests, struct host_test, i), notes));
+    SET(object, "tests", tests);
+    if (host->soak->len)
+        SET(object, "soak", soak_data_describe(host, SOAK_POINTS_FULL));
     return object;
 }
