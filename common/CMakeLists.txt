@@ -1,1 +1,2 @@
-fleetbw_module(common USES proto PkgConfig::glib PkgConfig::uv OpenSSL::SSL m PRIVATE PkgConfig::yaml)
+fleetbw_module(common USES proto PkgConfig::glib PkgConfig::uv OpenSSL::SSL Threads::Threads m
+               PRIVATE PkgConfig::yaml)

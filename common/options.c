@@ -1,46 +1,14 @@
 #include "common/options.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "common/help.h"
 #include "common/suggest.h"
 
 enum {
-    HELP_COLUMN = 26,
-    HELP_WIDTH = 80,
     LISTED_CHOICES_MAX = 16
 };
-
-static void print_option(const struct option_spec *spec)
-{
-    int column = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
-    column += printf("--%s%s%s", spec->name, spec->placeholder ? " " : "",
-                     spec->placeholder ? spec->placeholder : "");
-    g_auto(GStrv) words = g_strsplit(spec->help, " ", -1);
-    for (char **word = words; *word; word++) {
-        bool crowded = word == words && column >= HELP_COLUMN;
-        if (crowded || column + 1 + strlen(*word) > HELP_WIDTH) {
-            putchar('\n');
-            column = 0;
-        }
-        column += printf("%*s %s", MAX(HELP_COLUMN - column, 0), "", *word);
-    }
-    putchar('\n');
-}
-
-static void print_help(const struct usage *usage)
-{
-    printf("Usage: %s %s\n\n%s\n\nOptions:\n", usage->command, usage->synopsis, usage->summary);
-    for (const struct option_spec *spec = usage->options; spec->name; spec++)
-        if (spec->help)
-            print_option(spec);
-    print_option(&(struct option_spec){"help", 'h', .help = "Show this help"});
-    printf("\nExample:\n");
-    g_auto(GStrv) lines = g_strsplit(usage->example, "\n", -1);
-    for (char **line = lines; *line; line++)
-        printf("  %s\n", *line);
-}
 
 static char **copy_list(struct arena *arena, char *const *items)
 {
@@ -205,7 +173,7 @@ bool options_parse(struct arena *arena, const struct usage *usage, char *const *
         g_strfreev(readings[i].texts);
     }
     if (help) {
-        print_help(usage);
+        help_print(usage, stdout);
         *error = (struct error){.status = STATUS_OK};
     }
     char **given = copy_list(arena, rest ? rest : (char *[]){NULL});

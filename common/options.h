@@ -31,12 +31,18 @@ struct option_spec {
     double max;              /* 0 for whatever the type holds */
 };
 
+struct subcommand {
+    const char *name;
+    const char *summary;
+};
+
 struct usage {
     const char *command;  /* "fleetbw report" */
     const char *synopsis; /* "[RUN] [OPTION]..." */
     const char *summary;  /* may be several lines */
     const char *example;  /* likewise */
     const struct option_spec *options;
+    const struct subcommand *commands; /* of one that only leads to others; ends with {0} */
     size_t min_operands;
     size_t max_operands;
 };

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "report/table.h"
+#include "common/help.h"
 #include "report/text.h"
 
 static const struct command {
@@ -33,16 +33,18 @@ static const struct command {
 
 static void print_overview(FILE *out)
 {
-    fputs("Usage: fleetbw COMMAND [OPTION]...\n\n"
-          "Measures how fast GPU hosts move data, and says which are faulty.\n\nCommands:\n",
-          out);
-    g_autoptr(Table) table = table_create(2, "l");
+    struct subcommand commands[G_N_ELEMENTS(COMMANDS) + 1] = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
-        table_row(table, COMMANDS[i].name, COMMANDS[i].summary, NULL);
-    table_print(table, out);
-    fputs("\n'fleetbw COMMAND --help' describes a command. State is kept in $FLEETBW_HOME.\n\n"
-          "Example:\n  fleetbw run -w 'gpu[01-16]'\n",
-          out);
+        commands[i] = (struct subcommand){COMMANDS[i].name, COMMANDS[i].summary};
+    const struct usage usage = {
+        .command = "fleetbw",
+        .synopsis = "COMMAND [OPTION]...",
+        .summary = "Measures how fast GPU hosts move data, and says which are faulty.\n"
+                   "'fleetbw COMMAND --help' describes a command. State is kept in $FLEETBW_HOME.",
+        .example = "fleetbw run -w 'gpu[01-16]'",
+        .commands = commands,
+    };
+    help_print(&usage, out);
 }
 
 static const char *find_home(struct arena *arena)

@@ -117,6 +117,8 @@ enum exit_status nvbandwidth_command(const struct invocation *invocation)
     struct dropin dropin = dropin_start(arena, flags.simulate);
     if (!parsed)
         return refuse(&dropin, &error);
+    if (flags.help && nvbandwidth_flags_export_help(stdout))
+        return EXIT_OK;
     if (flags.help || flags.list) {
         if (!flags.json)
             dropin_print_version(&dropin, stdout);

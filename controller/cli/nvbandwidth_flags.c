@@ -2,6 +2,7 @@
 
 #include <getopt.h>
 
+#include "common/help.h"
 #include "common/protocol.h"
 
 enum {
@@ -37,6 +38,23 @@ static const struct flag {
     {"fault", FAULT, true, "fleetbw only: give that model a fault"},
 };
 
+#define SUMMARY "fleetbw measures this host, and prints what nvbandwidth 0.8 would."
+#define EXAMPLE "fleetbw nvbandwidth -t host_to_device_memcpy_ce 1 -j"
+
+bool nvbandwidth_flags_export_help(FILE *out)
+{
+    struct option_spec options[G_N_ELEMENTS(FLAGS) + 1] = {0};
+    struct option_spec *next = options;
+    for (const struct flag *flag = FLAGS; flag < FLAGS + G_N_ELEMENTS(FLAGS); flag++)
+        if (flag->code != 'h')
+            *next++ = (struct option_spec){
+                flag->name, (char)(flag->code < LOOP_COUNT ? flag->code : 0),
+                .placeholder = flag->takes_value ? "ARG" : NULL, .help = flag->help};
+    return help_export(
+        &(struct usage){"fleetbw nvbandwidth", "[OPTION]...", SUMMARY, EXAMPLE, .options = options},
+        out);
+}
+
 void nvbandwidth_flags_print_help(FILE *out)
 {
     fputs("nvbandwidth CLI:\n", out);
@@ -48,9 +66,7 @@ void nvbandwidth_flags_print_help(FILE *out)
                 : g_strdup_printf("--%s%s", flag->name, value);
         fprintf(out, "  %-29s  %s\n", form, flag->help);
     }
-    fputs("\nfleetbw measures this host, and prints what nvbandwidth 0.8 would.\n\n"
-          "Example:\n  fleetbw nvbandwidth -t host_to_device_memcpy_ce 1 -j\n",
-          out);
+    fputs("\n" SUMMARY "\n\nExample:\n  " EXAMPLE "\n", out);
 }
 
 static void append(struct arena *arena, char ***list, char *word)

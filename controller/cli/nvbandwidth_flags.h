@@ -19,3 +19,5 @@ struct nvbandwidth_flags {
 bool nvbandwidth_flags_parse(struct arena *arena, char **argv, struct nvbandwidth_flags *flags,
                              struct error *error);
 void nvbandwidth_flags_print_help(FILE *out);
+/* As help_export. */
+bool nvbandwidth_flags_export_help(FILE *out);

@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/targets.h"
+#include "common/help.h"
 #include "common/timestamp.h"
 #include "pki/authority.h"
 #include "pki/pem_file.h"
@@ -320,13 +321,17 @@ static const struct {
 
 static void print_actions(FILE *out)
 {
-    fputs("Usage: fleetbw pki ACTION [OPTION]...\n\n"
-          "Manages the certificates that controllers and agents know each other by.\n\nActions:\n",
-          out);
+    struct subcommand commands[G_N_ELEMENTS(ACTIONS) + 1] = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(ACTIONS); i++)
-        fprintf(out, "  %-7s %s\n", ACTIONS[i].name, ACTIONS[i].summary);
-    fputs("\nExample:\n  fleetbw pki init\n  fleetbw pki issue --agent gpu01 --out tls/gpu01\n",
-          out);
+        commands[i] = (struct subcommand){ACTIONS[i].name, ACTIONS[i].summary};
+    const struct usage usage = {
+        .command = "fleetbw pki",
+        .synopsis = "COMMAND [OPTION]...",
+        .summary = "Manages the certificates that controllers and agents know each other by.",
+        .example = "fleetbw pki init\nfleetbw pki issue --agent gpu01 --out tls/gpu01",
+        .commands = commands,
+    };
+    help_print(&usage, out);
 }
 
 enum exit_status pki_command(const struct invocation *invocation)
