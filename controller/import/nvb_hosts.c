@@ -1,6 +1,7 @@
 #include "import/nvb_hosts.h"
 
 #include "import/nvb_cells.h"
+#include "model/partners.h"
 
 enum {
     TESTS_IN_0_8 = 35
@@ -266,6 +267,20 @@ static void add_tests(struct builder *builder)
     }
 }
 
+static void note_partners(const struct builder *builder)
+{
+    struct arena *arena = builder->run->arena;
+    struct partner *partners = arena_alloc(arena, builder->hosts->len * sizeof *partners);
+    for (size_t i = 0; i < builder->hosts->len; i++) {
+        const struct host_result *host = builder->hosts->pdata[i];
+        partners[i].name = host->name;
+        for (size_t t = 0; t < host->tests->len; t++)
+            MESSAGE_APPEND(arena, &partners[i], results,
+                           g_array_index(host->tests, struct host_test, t).result);
+    }
+    partners_annotate(arena, partners, builder->hosts->len);
+}
+
 bool nvb_hosts_add(struct intake *intake, struct nvb_run *run, const char *label,
                    const char *fallback, struct error *error)
 {
@@ -287,6 +302,7 @@ bool nvb_hosts_add(struct intake *intake, struct nvb_run *run, const char *label
     else if (!*first->name)
         first->name = fallback;
     add_tests(&builder);
+    note_partners(&builder);
     for (size_t i = 0; i < hosts->len; i++)
         if (!intake_add(intake, hosts->pdata[i], error))
             return false;

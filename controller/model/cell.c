@@ -80,6 +80,27 @@ uint32_t cell_own_gpus(const Fb__Cell *cell)
            (cell_dst_host(cell) ? 0 : place_mask(cell->dst)) | place_mask(cell->initiator);
 }
 
+struct cell_ends cell_ends(const Fb__Cell *cell)
+{
+    bool ends_here =
+        !cell_dst_host(cell) && (cell->dst == cell->initiator ? cell->dst >= 0 : cell->src < 0);
+    return ends_here ? (struct cell_ends){cell->dst, cell->src, cell_src_host(cell)}
+                     : (struct cell_ends){cell->src, cell->dst, cell_dst_host(cell)};
+}
+
+static const char *end_name(struct arena *arena, const char *host, int32_t place)
+{
+    return arena_printf(arena, "%s%s%s", host ? host : "", host ? "/" : "", place_name(place).text);
+}
+
+const char *cell_path(struct arena *arena, const Fb__Cell *cell)
+{
+    const char *src = end_name(arena, cell_src_host(cell), cell->src);
+    const char *dst = end_name(arena, cell_dst_host(cell), cell->dst);
+    return cell->src >= 0 && g_str_equal(src, dst) ? arena_printf(arena, "on %s", src)
+                                                   : arena_printf(arena, "from %s to %s", src, dst);
+}
+
 double figure_as_exported(float figure)
 {
     double scale = 1;

@@ -22,6 +22,17 @@ const char *cell_dst_host(const Fb__Cell *cell);
 /* The GPUs that the cell names in the host that lists it, as a mask. */
 uint32_t cell_own_gpus(const Fb__Cell *cell);
 
+/* The two ends of a multi-node cell. The near one is in the host that lists it: the GPU that
+ * initiates, or that all the others work with. */
+struct cell_ends {
+    int32_t near, far;    /* each a GPU's index, or PLACE_ALL */
+    const char *far_host; /* NULL for the host that lists it */
+};
+
+struct cell_ends cell_ends(const Fb__Cell *cell);
+/* "from gpu1 to n3/gpu1", or "on gpu1". */
+const char *cell_path(struct arena *arena, const Fb__Cell *cell);
+
 /* To the seven digits of an export. What is derived from these is the same after an import. */
 double figure_as_exported(float figure);
 

@@ -115,11 +115,11 @@ static json_t *json_of_sample(const Fb__GpuSample *sample, double elapsed_s)
     return object;
 }
 
-static void append_to_series(json_t *object, json_t *point)
+static void append_to(json_t *object, const char *key, json_t *item)
 {
-    if (!json_object_get(object, "series"))
-        SET(object, "series", json_array());
-    json_array_append_new(json_object_get(object, "series"), point);
+    if (!json_object_get(object, key))
+        SET(object, key, json_array());
+    json_array_append_new(json_object_get(object, key), item);
 }
 
 static void add_gpu_series(const struct host_result *host, size_t index, json_t *object)
@@ -128,7 +128,7 @@ static void add_gpu_series(const struct host_result *host, size_t index, json_t 
         const Fb__SoakPoint *point = host->soak->pdata[p];
         for (size_t i = 0; i < point->n_gpus; i++)
             if (point->gpus[i]->gpu == index)
-                append_to_series(object, json_of_sample(point->gpus[i], point->elapsed_s));
+                append_to(object, "series", json_of_sample(point->gpus[i], point->elapsed_s));
     }
 }
 
@@ -210,6 +210,29 @@ static json_t *json_of_failure(const Fb__Failure *failure)
                      "gpus", gpus);
 }
 
+static json_t *json_of_group(const Fb__Group *group)
+{
+    json_t *object = json_pack("{ss sI sI}", "name", group->name, "hosts", (json_int_t)group->hosts,
+                               "gpus", (json_int_t)group->gpus);
+    set_figure(object, "usual", group->usual);
+    set_figure(object, "weakest", group->weakest);
+    for (size_t i = 0; i < group->n_receptions; i++) {
+        json_t *item = json_object();
+        set_count(item, "gpu", true, group->receptions[i]->gpu);
+        set_count(item, "partners", true, group->receptions[i]->partners);
+        set_figure(item, "best", group->receptions[i]->best);
+        append_to(object, "receptions", item);
+    }
+    for (size_t i = 0; i < group->n_suspects; i++) {
+        json_t *item = json_object();
+        set_text(item, "host", group->suspects[i]->host);
+        set_count(item, "gpu", true, group->suspects[i]->gpu);
+        set_count(item, "partners", true, group->suspects[i]->partners);
+        append_to(object, "suspects", item);
+    }
+    return object;
+}
+
 static json_t *json_of_cell_key(const struct host_result *host, const Fb__Cell *cell)
 {
     json_t *object = json_object();
@@ -228,6 +251,9 @@ static json_t *json_of_cell(const struct host_result *host, const Fb__Cell *cell
         SET(object, "failure", json_of_failure(cell->failure));
     if (cell->n_attempts)
         SET(object, "attempts", json_of_attempts(cell));
+    set_figure(object, "far_best", cell->far_best);
+    set_figure(object, "far_received", cell->far_received);
+    set_figure(object, "far_share", cell->far_share);
     if (!cell_has_figure(cell))
         return object;
     set_figure(object, "value", cell->value);
@@ -272,7 +298,7 @@ static void add_series(const struct host_result *host, const char *test, json_t 
             json_t *object = json_pack("{sf}", "elapsed_s", point->elapsed_s);
             set_figure(object, "value", figure->value);
             set_figure(object, "lowest", figure->lowest);
-            append_to_series(find_cell(cells, figure), object);
+            append_to(find_cell(cells, figure), "series", object);
         }
     }
 }
@@ -307,6 +333,8 @@ json_t *json_of_test_heading(const Fb__TestResult *result)
 json_t *json_of_test(const struct host_result *host, const Fb__TestResult *result)
 {
     json_t *object = json_of_test_heading(result);
+    if (result->group)
+        SET(object, "group", json_of_group(result->group));
     json_t *cells = json_array();
     for (size_t i = 0; i < result->n_cells; i++)
         json_array_append_new(cells, json_of_cell(host, result->cells[i]));

@@ -1,0 +1,27 @@
+/* Gives each host of a group what it needs of the others' multi-node results, so that it can be
+ * judged alone: a slow or corrupting GPU spoils cells that healthy hosts list too. Pure. */
+#pragma once
+
+#include "common/arena.h"
+#include "common/catalogue.h"
+#include "proto/results.pb-c.h"
+
+/* One host of the group. */
+struct partner {
+    const char *name;
+    size_t n_results;
+    Fb__TestResult **results; /* any that are not multi-node are passed over */
+};
+
+/* Fills in each result's Group, and each cell's far_ fields. Call it once, with all the group's
+ * tests. A Group that is there already keeps its name and size. What it adds lives in `arena`, and
+ * points to the partners' names. */
+void partners_annotate(struct arena *arena, const struct partner *partners, size_t count);
+
+/* Whether each of the test's cells is two GPUs that have their links to themselves. */
+bool partners_are_pairs(const struct test *test);
+/* NULL unless wrong data is put down to that GPU. `host` is NULL for the one that lists `result`.
+ */
+const Fb__Suspect *partners_suspect(const Fb__TestResult *result, const char *host, int32_t gpu);
+/* Whether the cell holds wrong data that is put down to a GPU of another host. */
+bool partners_blame_another(const Fb__TestResult *result, const Fb__Cell *cell);
