@@ -47,7 +47,7 @@ const OUTCOMES = {
 const UNCOMPARED = ['other_settings', 'simulated_against_real'];
 
 /** As the tables beside the charts give it. @param {number} value */
-function amountText(value) {
+export function amountText(value) {
   return value >= 99.95 ? value.toFixed(0) : value.toPrecision(3);
 }
 

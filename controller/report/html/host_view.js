@@ -27,18 +27,26 @@ export function hostHeading({ name, verdict, source, state, reason }) {
 }
 
 /** @param {Host} host */
-function hardwareText({ gpus }) {
+export function hardwareText({ gpus }) {
   return [...groupBy(gpus, (gpu) => gpu.name ?? 'unknown GPU')]
     .map(([name, like]) => `${like.length} × ${name}`).join(', ');
 }
 
-/** @param {Finding} finding */
-function findingNote({ severity, cause, message, evidence = [], action }) {
-  return html('section', { class: `cause ${severity}` },
-    html('p', {}, badge(severity), ' ', html('code', {}, cause), ` ${message}`),
+/** What bears a finding out, and what to do about it. @param {Finding} finding */
+export function findingAdvice({ evidence = [], action }) {
+  return [
     evidence.length > 0 && html('ul', {}, evidence.map((line) => html('li', {}, line))),
     html('p', { class: 'action' }, html('b', {}, 'What to do. '),
-      action.split('`').map((text, i) => (i % 2 ? html('code', {}, text) : text))));
+      action.split('`').map((text, i) => (i % 2 ? html('code', {}, text) : text))),
+  ];
+}
+
+/** @param {Finding} finding */
+function findingNote(finding) {
+  const { severity, cause, message } = finding;
+  return html('section', { class: `cause ${severity}` },
+    html('p', {}, badge(severity), ' ', html('code', {}, cause), ` ${message}`),
+    findingAdvice(finding));
 }
 
 /** @param {Host} host */
@@ -86,14 +94,21 @@ function figureParts(tests) {
   ];
 }
 
+/** @param {Host} host */
+export function hardwareParts(host) {
+  return [hostFacts(host), ...hostNotes(host), ...host.gpus.length > 0
+    ? [part('Topology', topology(host)), part('GPUs', gpuFacts(host, suspectsOf(host).gpus))] : []];
+}
+
+/** @param {Host} host */
+export function measuredParts(host) {
+  return [host.soak && soakPart(host, host.soak), ...figureParts(host.tests)];
+}
+
 /** @param {Host} host @param {boolean} withFindings */
 export function hostView(host, withFindings) {
   return html('article', { class: 'host' }, hostHeading(host),
     html('p', {}, hardwareText(host)),
     withFindings && host.findings.map(findingNote),
-    hostFacts(host), hostNotes(host),
-    host.gpus.length > 0 && [part('Topology', topology(host)),
-      part('GPUs', gpuFacts(host, suspectsOf(host).gpus))],
-    host.soak && soakPart(host, host.soak),
-    figureParts(host.tests));
+    hardwareParts(host), measuredParts(host));
 }
