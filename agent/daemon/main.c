@@ -14,7 +14,8 @@ int main(int argc, char **argv)
     g_autoptr(Arena) arena = arena_create();
     struct settings settings;
     struct error error;
-    if ((settings_read(arena, argv, &settings, &error) && server_run(&settings, &error)) ||
+    if ((settings_read(arena, argv, &settings, &error) &&
+         (settings.check ? server_check : server_run)(&settings, &error)) ||
         error.status == STATUS_OK)
         return 0;
     log_failure(error.message);

@@ -23,6 +23,7 @@ struct registry {
 
 struct entry {
     struct registry *registry;
+    const struct settings *settings; /* as when it started; valid until its job ends */
     struct arena *arena;
     const char *id;
     Fb__Holder holder;
@@ -82,7 +83,7 @@ void entry_cancel(struct entry *entry, const char *reason)
 static void on_overdue(uv_timer_t *timer)
 {
     struct entry *entry = timer->data;
-    const struct settings *settings = entry->registry->settings;
+    const struct settings *settings = entry->settings;
     entry_cancel(entry, uv_now(timer->loop) >= entry->limit_ms
                             ? arena_printf(entry->arena,
                                            "it ran for %u s, which is this agent's max-job-time",
@@ -97,8 +98,8 @@ static void set_deadline(struct entry *entry)
 {
     uint64_t now_ms = uv_now(entry->registry->loop);
     uint64_t due_ms = entry->limit_ms;
-    if (!entry->watchers && !entry->holder.detached)
-        due_ms = MIN(due_ms, now_ms + UINT64_C(1000) * entry->registry->settings->grace_s);
+    if (entry->job && !entry->watchers && !entry->holder.detached)
+        due_ms = MIN(due_ms, now_ms + UINT64_C(1000) * entry->settings->grace_s);
     if (entry->job && due_ms != UINT64_MAX)
         uv_timer_start(&entry->timer, on_overdue, MAX(due_ms, now_ms) - now_ms, 0);
     else
@@ -226,6 +227,7 @@ static struct entry *entry_create(struct registry *registry, const Fb__JobReques
     struct entry *entry = g_new(struct entry, 1);
     *entry = (struct entry){
         .registry = registry,
+        .settings = registry->settings,
         .arena = arena_create(),
         .holder = FB__HOLDER__INIT,
         .measures = request->kind == FB__JOB_REQUEST__KIND__MEASURE,
@@ -336,6 +338,19 @@ struct registry *registry_create(uv_loop_t *loop, const struct settings *setting
     struct registry *registry = g_new(struct registry, 1);
     *registry = (struct registry){.loop = loop, .settings = settings, .log = log};
     return registry;
+}
+
+void registry_configure(struct registry *registry, const struct settings *settings)
+{
+    registry->settings = settings;
+}
+
+bool registry_is_idle(const struct registry *registry)
+{
+    for (GList *link = registry->entries.head; link; link = link->next)
+        if (((struct entry *)link->data)->job)
+            return false;
+    return true;
 }
 
 void registry_close(struct registry *registry)

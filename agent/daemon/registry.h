@@ -21,6 +21,9 @@ struct watcher {
 /* `settings` and `log` outlive it. */
 struct registry *registry_create(uv_loop_t *loop, const struct settings *settings,
                                  const struct log *log);
+/* For jobs that start from now on. The old settings must last until registry_is_idle. */
+void registry_configure(struct registry *registry, const struct settings *settings);
+bool registry_is_idle(const struct registry *registry);
 /* Only once every job has ended, and every watcher has left. The loop must run again after it. */
 void registry_close(struct registry *registry);
 

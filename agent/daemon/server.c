@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "common/address.h"
+#include "common/readiness.h"
 #include "common/timestamp.h"
 #include "common/tls_certificate.h"
 #include "daemon/connection.h"
@@ -21,6 +22,9 @@ struct server {
     uv_tcp_t listener;
     uv_signal_t signals[G_N_ELEMENTS(STOP_SIGNALS)];
     uv_timer_t stop_timer;
+    const struct settings *first; /* as at the start */
+    const struct settings *settings;
+    GSList *arenas; /* of the settings read since then, newest first */
 };
 
 static void on_stop_timeout(uv_timer_t *timer)
@@ -32,28 +36,6 @@ static void stop_listening(struct server *server)
 {
     if (!uv_is_closing((uv_handle_t *)&server->listener))
         uv_close((uv_handle_t *)&server->listener, NULL);
-}
-
-static void on_signal(uv_signal_t *handle, int number)
-{
-    struct server *server = handle->loop->data;
-    /* Service managers send SIGHUP to mean "reload", which a listening agent does by itself. */
-    if (server->pool.closing || (number == SIGHUP && server->pool.credentials))
-        return;
-    log_line(&server->pool.log, "stopping on signal %d", number);
-    stop_listening(server);
-    registry_cancel_all(server->pool.registry, "the agent was stopped");
-    connection_pool_close(&server->pool);
-    uv_timer_start(&server->stop_timer, on_stop_timeout, STOP_TIMEOUT_MS, 0);
-}
-
-static void on_connection(uv_stream_t *listener, int status)
-{
-    struct server *server = listener->loop->data;
-    if (status < 0)
-        log_limited(&server->pool.log, "cannot accept a connection: %s", uv_strerror(status));
-    else
-        connection_accept(&server->pool, listener);
 }
 
 /* The agent runs even so, since a controller can then say what is wrong. */
@@ -71,6 +53,73 @@ static void log_certificate(const struct log *log, X509 *certificate)
     else
         log_line(log, "the certificate of %s is valid until %.10s", name,
                  timestamp_of(expires).text);
+}
+
+static bool renew_credentials(struct server *server, const char *dir, struct error *error)
+{
+    struct connection_pool *pool = &server->pool;
+    struct tls_credentials *fresh = tls_credentials_load(dir, TLS_AGENT, error);
+    if (!fresh)
+        return false;
+    /* A renewal has open connections checked again, so count one only for a change. */
+    bool changed = !g_str_equal(dir, server->settings->tls_dir);
+    if (!changed && !tls_credentials_refresh(pool->credentials, &changed, error))
+        changed = true;
+    pool->renewals += changed;
+    tls_credentials_destroy(pool->credentials);
+    pool->credentials = fresh;
+    return true;
+}
+
+/* All or nothing. A job that is running keeps the settings that it started with. */
+static void reload(struct server *server)
+{
+    struct connection_pool *pool = &server->pool;
+    g_autoptr(Arena) arena = arena_create();
+    struct settings *settings = arena_alloc(arena, sizeof *settings);
+    struct error error;
+    if (!settings_read(arena, server->first->argv, settings, &error) ||
+        !renew_credentials(server, settings->tls_dir, &error)) {
+        log_line(&pool->log, "keeping the old settings: %s", error.message);
+        return;
+    }
+    server->settings = settings;
+    registry_configure(pool->registry, settings);
+    if (registry_is_idle(pool->registry))
+        g_clear_slist(&server->arenas, (GDestroyNotify)arena_destroy);
+    server->arenas = g_slist_prepend(server->arenas, g_steal_pointer(&arena));
+    if (!g_str_equal(settings->listen, server->first->listen))
+        log_line(&pool->log, "warning: listen = %s takes effect only after a restart",
+                 settings->listen);
+    log_certificate(&pool->log, tls_credentials_certificate(pool->credentials));
+    log_line(&pool->log, "reloaded the settings and certificates; %u revoked",
+             tls_credentials_revocations(pool->credentials));
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    struct server *server = handle->loop->data;
+    if (server->pool.closing)
+        return;
+    /* To an agent that does not listen, SIGHUP says that its user's terminal has gone. */
+    if (number == SIGHUP && server->pool.credentials) {
+        reload(server);
+        return;
+    }
+    log_line(&server->pool.log, "stopping on signal %d", number);
+    stop_listening(server);
+    registry_cancel_all(server->pool.registry, "the agent was stopped");
+    connection_pool_close(&server->pool);
+    uv_timer_start(&server->stop_timer, on_stop_timeout, STOP_TIMEOUT_MS, 0);
+}
+
+static void on_connection(uv_stream_t *listener, int status)
+{
+    struct server *server = listener->loop->data;
+    if (status < 0)
+        log_limited(&server->pool.log, "cannot accept a connection: %s", uv_strerror(status));
+    else
+        connection_accept(&server->pool, listener);
 }
 
 static const char *listen_remedy(int status)
@@ -101,7 +150,9 @@ static bool start_listening(struct server *server, const struct settings *settin
              settings->model ? ", simulating " : "", settings->model ? settings->model : "",
              settings->grace_s);
     log_certificate(&pool->log, tls_credentials_certificate(pool->credentials));
-    log_line(&pool->log, "listening on %s", address_format(&bound).whole);
+    g_autofree char *state = g_strconcat("listening on ", address_format(&bound).whole, NULL);
+    log_line(&pool->log, "%s", state);
+    readiness_announce(state);
     return true;
 }
 
@@ -117,6 +168,7 @@ static bool adopt(struct server *server, int fd, struct error *error)
 
 static void server_init(struct server *server, const struct settings *settings)
 {
+    server->first = server->settings = settings;
     server->loop.data = server;
     server->pool.loop = &server->loop;
     server->pool.registry = registry_create(&server->loop, settings, &server->pool.log);
@@ -143,6 +195,18 @@ static void server_fini(struct server *server)
     uv_run(&server->loop, UV_RUN_DEFAULT);
     uv_loop_close(&server->loop);
     tls_credentials_destroy(server->pool.credentials);
+    g_slist_free_full(server->arenas, (GDestroyNotify)arena_destroy);
+}
+
+bool server_check(const struct settings *settings, struct error *error)
+{
+    if (settings->serve_fd)
+        return true;
+    g_autoptr(TlsCredentials) credentials =
+        tls_credentials_load(settings->tls_dir, TLS_AGENT, error);
+    if (credentials)
+        log_certificate(&(struct log){0}, tls_credentials_certificate(credentials));
+    return credentials != NULL;
 }
 
 bool server_run(const struct settings *settings, struct error *error)

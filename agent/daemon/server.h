@@ -5,3 +5,6 @@
 
 /* Returns once it has stopped, and every job has ended. */
 bool server_run(const struct settings *settings, struct error *error);
+
+/* Finds what server_run would refuse in the certificate files, without listening. */
+bool server_check(const struct settings *settings, struct error *error);

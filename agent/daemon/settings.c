@@ -12,7 +12,7 @@
 enum {
     DEFAULT_GRACE_S = 30,
     STEP_TIMEOUT_MAX_S = 24 * 3600,
-    COMMAND_LINE_ONLY = 9, /* the first rows of the table of options */
+    COMMAND_LINE_ONLY = 10, /* the first rows of the table of options */
 };
 
 /* What still needs work to become settings. */
@@ -44,6 +44,8 @@ static bool parse(struct arena *arena, char **argv, struct settings *settings, s
         {"alias", 0, OPTION_TEXT, &given->alias, "N", .help = "Show one real GPU as N, for tests"},
         {"serve-fd", 0, OPTION_UINT32, &settings->serve_fd, "N", .min = 3, .max = INT_MAX},
         {"preempt", 0, OPTION_FLAG, .value = &settings->job.preempt},
+        {"check", 0, OPTION_FLAG, &settings->check,
+         .help = "Check the settings and the certificate files, and exit"},
         {"version", 0, OPTION_FLAG, &given->version, .help = "Show the version"},
         [COMMAND_LINE_ONLY] = {"listen", 0, OPTION_TEXT, &settings->listen, "ADDR:PORT",
                                .help = "Where to listen; port 0 picks a free one"},
@@ -162,7 +164,7 @@ static bool check_listening(struct settings *settings, struct error *error)
 
 bool settings_read(struct arena *arena, char **argv, struct settings *settings, struct error *error)
 {
-    *settings = (struct settings){.grace_s = DEFAULT_GRACE_S};
+    *settings = (struct settings){.argv = argv, .grace_s = DEFAULT_GRACE_S};
     struct given given = {.step_timeout_s = JOB_DEFAULT_STEP_TIMEOUT_MS / 1000};
     if (!parse(arena, argv, settings, &given, error))
         return false;

@@ -7,6 +7,8 @@
 #include "job/job.h"
 
 struct settings {
+    char **argv; /* what they were read from */
+    bool check;  /* only find mistakes */
     const char *listen;
     struct sockaddr_storage listen_address;
     const char *tls_dir;
