@@ -81,9 +81,12 @@ def test_nothing_happens_when_nothing_is_missing(machine):
 
 
 @pytest.mark.parametrize("args, expected", [
-    ([], ["cmake", "libuv1-dev"]), (["--tests"], ["cmake", "libuv1-dev", "mypy"])])
+    ([], ["cmake", "libuv1-dev"]), (["--tests"], ["cmake", "libuv1-dev", "mypy"]),
+    (["--release"], ["cmake", "libuv1-dev", "rpm"]),
+    (["--all"], ["cmake", "libuv1-dev", "mypy", "rpm", "debootstrap"])])
 def test_only_what_is_missing_is_installed(machine, args, expected):
-    machine.run("install-dependencies", *args, ABSENT="cmake mypy", REMOVED="libuv1-dev")
+    machine.run("install-dependencies", *args, ABSENT="cmake mypy rpm debootstrap",
+                REMOVED="libuv1-dev")
     assert machine.installed() == expected
     assert {"--no-install-recommends", "--no-remove"} <= set(machine.calls("apt-get")[-1])
     assert not machine.calls("sudo")
