@@ -1,0 +1,58 @@
+// The top of a page: its answer, where that comes from, and what can be done with it.
+import { html } from '../../report/html/dom.js';
+import { countText } from '../../report/html/words.js';
+
+/** @import { Child } from '../../report/html/dom.js' */
+/** @import { Tally, Verdict } from './api_types.js' */
+
+/** The gravest first. @type {Verdict[]} */
+export const VERDICTS = ['fail', 'warn', 'unknown', 'pass'];
+export const OUTCOME_WORDS =
+  { fail: 'failed', warn: 'passed with warnings', pass: 'passed', unknown: 'not measured' };
+
+/** @param {string} state of a host */
+export function stateText(state) {
+  return { pending: 'waiting', running: 'measuring' }[state] ?? state.replace('_', ' ');
+}
+
+/** Hosts that were not measured keep the rest from passing. @param {Tally} tally */
+export function overallVerdict(tally) {
+  return VERDICTS.find((verdict) => tally[verdict]) ?? 'unknown';
+}
+
+/** @param {Tally} tally */
+export function tallyText(tally) {
+  const verdict = overallVerdict(tally);
+  const share = tally.hosts === 1 ? '' : tally[verdict] === tally.hosts ? 'All '
+    : `${tally[verdict].toLocaleString('en')} of `;
+  return `${share}${countText(tally.hosts, 'host')} ${OUTCOME_WORDS[verdict]}`;
+}
+
+/**
+ * @param {Child | Child[]} title
+ * @param {{verdict?: Verdict, notes?: (Child | Child[])[], actions?: Child[]}} parts
+ */
+export function pageHead(title, { verdict, notes = [], actions = [] }) {
+  return html('div', { class: 'page-head' },
+    html('div', {}, html('h1', { class: verdict }, title),
+      html('p', { class: 'notes' }, notes.map((note) => note && html('span', {}, note)))),
+    html('div', { class: 'actions' }, actions));
+}
+
+/** @param {string | undefined} source */
+export function sourceTag(source) {
+  return source && source !== 'measured' && html('span', { class: 'tag' }, source);
+}
+
+/** Says which figures are not fleetbw's own measurements. @param {{source?: string}[]} hosts */
+export function sourceNotices(hosts) {
+  const described = hosts.filter((host) => host.source).length;
+  return [['simulated', 'Simulated', 'say nothing about real hardware'],
+    ['imported', 'Imported', 'were measured by another tool']].map(([source, title, meaning]) => {
+    const count = hosts.filter((host) => host.source === source).length;
+    const whose = count === described ? 'These figures'
+      : `The figures of ${countText(count, 'host')}`;
+    return count > 0 && html('p', { class: `notice ${source}` },
+      html('b', {}, `${title}.`), ` ${whose} ${meaning}.`);
+  });
+}

@@ -1,0 +1,75 @@
+// Choosing hosts and tests. Nothing can start until the page has said how many hosts it will load.
+import { html } from '../../report/html/dom.js';
+import { countText } from '../../report/html/words.js';
+import { pageHead } from './answer.js';
+import { get, getAll, post } from './api.js';
+import { isUnfinished, startCheck, unknownText } from './checks.js';
+import { hostPicker } from './host_picker.js';
+import { pageLink } from './links.js';
+import { remember } from './router.js';
+import { actionForm, loader } from './states.js';
+import { chosenWork, testPicker } from './test_picker.js';
+import { whenSettled } from './time.js';
+
+/** @import { Selected } from './api_types.js' */
+/** @import { Work } from './checks.js' */
+
+/** @type {Selected} */
+const NOBODY = { count: 0, hosts: [], host_list: '', unknown: [] };
+
+/** What keeps the check from starting, if anything.
+ * @param {Selected} selected @param {Work} work @param {boolean} operates */
+function obstacle(selected, work, operates) {
+  if (!operates) return 'This token can only view. Starting a check takes an operate token.';
+  if (selected.unknown.length) return unknownText(selected);
+  if (!selected.count) return 'Choose some hosts.';
+  return work.tests?.length === 0 ? 'Choose some tests.' : '';
+}
+
+/** @param {Selected} selected @param {Work} work @param {string} why not, or '' */
+function plan({ count, host_list, unknown }, { parallel }, why) {
+  const pace = parallel && parallel < count ? `, ${parallel} at a time` : '';
+  return [
+    count > 0 && html('p', {}, html('b', {}, `${countText(count, 'host')} will be loaded${pace}`),
+      html('span', { class: 'id' }, host_list)),
+    why && html('p', { class: unknown.length ? 'sign fail' : 'muted' }, why),
+    html('button', { class: 'primary', disabled: Boolean(why) && '' },
+      count ? `Check ${countText(count, 'host')}` : 'Check'),
+  ];
+}
+
+/** @type {import('./router.js').Page} */
+export async function checkPage({ query, session, signal }) {
+  const [inventory, catalogue, fleet] = await Promise.all(
+    [get('/inventory'), get('/tests'), getAll('/fleet', 'hosts')]);
+  const hosts = hostPicker(inventory, fleet.hosts, query);
+  const launch = html('div', { class: 'launch', 'aria-live': 'polite' });
+  const form = actionForm({ class: 'check' },
+    (values) => startCheck(hosts.read(values).selection, chosenWork(values)),
+    hosts.element, testPicker(catalogue, query), launch);
+  const preview = loader(launch, async () => {
+    const values = new FormData(form);
+    const [chosen, work] = [hosts.read(values), chosenWork(values)];
+    const { suite, tests, parallel } = work;
+    if (!signal.aborted)
+      remember(pageLink('/check', { ...chosen.query, suite, test: tests, parallel }));
+    const selected = chosen.blank || isUnfinished(chosen.query.list) ? NOBODY
+      : await post('/selection', chosen.selection);
+    if (JSON.stringify(chosen) !== JSON.stringify(hosts.read(new FormData(form))))
+      return plan(NOBODY, work, 'Counting…');
+    hosts.tick(selected.hosts);
+    return plan(selected, work, obstacle(selected, work, session.role === 'operate'));
+  });
+  const changed = whenSettled(preview);
+  form.addEventListener('input', () => {
+    launch.querySelector('button')?.setAttribute('disabled', '');
+    changed();
+  });
+  // Enter in a box, such as the one that finds a tile, must not load the hosts.
+  form.addEventListener('keydown', (event) => {
+    if (event.key === 'Enter' && event.target instanceof HTMLInputElement) event.preventDefault();
+  });
+  await preview();
+  return [pageHead('Check hosts', { notes: ['A host whose GPUs are in use is left alone, and is '
+    + 'judged by its links, clocks and error counters.'] }), form];
+}

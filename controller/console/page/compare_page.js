@@ -1,0 +1,128 @@
+// Choosing what to compare. The address holds the choice, in the API's own parameters.
+import { html } from '../../report/html/dom.js';
+import { pageHead } from './answer.js';
+import { get } from './api.js';
+import { comparisonView } from './comparison.js';
+import { button, choice, copyButton, field, nameInput, select } from './controls.js';
+import { COMPARISON_FORMATS, downloadMenu } from './downloads.js';
+import { pageLink } from './links.js';
+import { remember } from './router.js';
+import { actionForm, empty, loader, replace } from './states.js';
+import { timeText, whenSettled } from './time.js';
+import { uploadForm } from './upload.js';
+
+/** @import { HostNames, Run } from './api_types.js' */
+/** @typedef {{side: string[], by: string, weights: string, model_size: string,
+ *   no_prices: string}} Choice */
+
+const [RUNS_OFFERED, NAMES_OFFERED] = [50, 20];
+
+/** @param {string} search @returns {Promise<string[]>} */
+async function namesLike(search) {
+  /** @type {HostNames} */
+  const { hosts } = await get('/hosts', { search, limit: NAMES_OFFERED });
+  return hosts.map((host) => host.name);
+}
+
+/** @param {(...sides: string[]) => void} add */
+function hostAdder(add) {
+  const names = html('datalist', { id: 'names' });
+  const input = nameInput({ name: 'side', list: 'names', required: '',
+    placeholder: 'gpu07, gpu[01-04] or gpu07@12' });
+  const suggest = loader(names, async () =>
+    (await namesLike(input.value.trim())).map((value) => html('option', { value })));
+  input.addEventListener('input', whenSettled(suggest));
+  return actionForm({ class: 'toolbar adder' }, async () => {
+    const text = input.value.trim();
+    const whole = (await namesLike(text.replace(/@\w+$/, ''))).length > 0;
+    add(...whole ? [text] : text.match(/(?:\[[^\]]*\]|[^\s,])+/g) ?? []);
+    input.value = '';
+  }, field('Hosts', input), names, html('button', {}, 'Add host'));
+}
+
+/** @param {Run[]} runs @param {(side: string) => void} add */
+function runAdder(runs, add) {
+  const menu = select(runs.filter((run) => run.summary).map(({ id, host_list, started }) =>
+    [`@${id}`, `Run ${id}: ${host_list.slice(0, 30)}, ${timeText(started)}`]), null);
+  return menu.length > 0 && actionForm({ class: 'toolbar adder' }, async () => add(menu.value),
+    field('Runs', menu), html('button', {}, 'Add run'));
+}
+
+/** @param {Choice} chosen @param {string[]} keys of labels @param {() => void} changed */
+function optionControls(chosen, keys, changed) {
+  /** @type {(values: string[], none: string, name: 'by' | 'weights') => Element} */
+  const menu = (values, none, name) => select([...new Set(['', ...values, chosen[name]])]
+    .map((value) => [value, value || none]), chosen[name], { name });
+  const element = html('div', { class: 'toolbar' },
+    field('Configurations, by the label', menu(keys, 'None', 'by')),
+    field('Rank for', menu(['training', 'inference'], 'Training, if priced', 'weights')),
+    field('Bounds for a model of',
+      nameInput({ name: 'model_size', value: chosen.model_size, placeholder: '70B' })),
+    choice('checkbox', { name: 'no_prices', value: 'true', checked: !!chosen.no_prices && '' },
+      'Ignore prices'));
+  element.addEventListener('change', ({ target }) => {
+    const { name, value, type, checked } = /** @type {HTMLInputElement} */ (target);
+    Object.assign(chosen, { [name]: type === 'checkbox' && !checked ? '' : value.trim() });
+    changed();
+  });
+  return element;
+}
+
+/** @param {Choice} chosen @param {() => void} changed */
+function sideChips(chosen, changed) {
+  return chosen.side.map((side, i) => {
+    const others = chosen.side.filter((other) => other !== side);
+    const become = (/** @type {string[]} */ sides) => () => {
+      chosen.side = sides;
+      changed();
+    };
+    return html('li', {}, html('bdi', {}, side.replace(/^@/, 'Run ')),
+      !chosen.by && (i === 0 ? html('small', {}, 'reference') : button('Make reference',
+        become([side, ...others]), { class: 'plain' })),
+      button('✕', become(others), { class: 'plain', 'aria-label': `Remove ${side}` }));
+  });
+}
+
+/** @param {Choice} chosen @param {HTMLElement} actions */
+async function result(chosen, actions) {
+  replace(actions);
+  if (!chosen.by && chosen.side.length < 2 && !chosen.side[0]?.includes('[')) {
+    return empty(chosen.side.length ? 'Add one more.' : 'Nothing to compare yet.',
+      "Add hosts, runs or a vendor's file, or choose a label to compare configurations by.");
+  }
+  const { answer, comparison } = await get('/comparison', chosen);
+  replace(actions, copyButton('Copy link', () => location.href),
+    downloadMenu('/comparison', { ...chosen, full: true }, COMPARISON_FORMATS));
+  return comparisonView(answer, comparison);
+}
+
+/** @type {import('./router.js').Page} */
+export async function comparePage({ query, session, signal }) {
+  const [{ keys }, { runs }] = await Promise.all(
+    [get('/labels'), get('/runs', { limit: RUNS_OFFERED })]);
+  const read = (/** @type {string} */ key) => query.get(key) ?? '';
+  const chosen = { side: query.getAll('side'), by: read('by'), weights: read('weights'),
+    model_size: read('model_size'), no_prices: read('no_prices') };
+  const chips = html('ul', { class: 'chosen-sides', 'aria-label': 'Sides' });
+  const [actions, place] = [html('div', { class: 'actions' }), html('div', { id: 'comparison' })];
+  const load = loader(place, () => result(chosen, actions));
+  const changed = () => {
+    if (signal.aborted) return;
+    remember(pageLink('/compare', chosen));
+    replace(chips, sideChips(chosen, changed));
+    load();
+  };
+  const add = (/** @type {string[]} */ ...sides) => {
+    chosen.side = [...new Set([...chosen.side, ...sides])];
+    changed();
+  };
+  changed();
+  return [
+    pageHead('Compare', { actions: [actions] }),
+    html('div', { class: 'card' }, html('div', { class: 'toolbar' }, hostAdder(add),
+      runAdder(runs, add)), optionControls(chosen, keys, changed),
+    session.role === 'operate'
+      && html('details', {}, html('summary', {}, "Add a vendor's file"), uploadForm(add))),
+    chips, place,
+  ];
+}

@@ -1,0 +1,133 @@
+// A comparison: its answer, and the charts and tables behind it.
+import { amountText, rankingChart, rowCharts } from '../../report/html/comparison_view.js';
+import { html, scroller } from '../../report/html/dom.js';
+import { badge } from '../../report/html/words.js';
+import { hostPath } from './links.js';
+
+/** @import * as Chart from '../../report/html/comparison_view.js' */
+/** @import { Child } from '../../report/html/dom.js' */
+/** @import { Severity } from '../../report/html/types.js' */
+
+/**
+ * @typedef {object} Side
+ * @property {string} name
+ * @property {string} source
+ * @property {number} hosts
+ * @property {number} gpus
+ * @property {number} [price]
+ * @property {{severity: Severity, cause: string, host: string, hosts: number, message: string}[]}
+ *   faults
+ * @property {{lacks: string[], command: string}} [request]
+ * @property {Record<string, number | boolean>} [bounds]
+ */
+
+/**
+ * @typedef {object} Comparison as in docs/comparison.schema.json
+ * @property {Side[]} sides
+ * @property {{title: string, values: (string | null)[]}[]} facts
+ * @property {Chart.FigureRow[]} scorecard
+ * @property {Chart.FigureRow[]} tests
+ * @property {string[]} notes
+ * @property {string} [currency]
+ * @property {Chart.Ranking & {offers: {side: string, unranked?: string}[],
+ *   criteria: {key: string, weight: number, left_out?: string}[]}} [ranking]
+ * @property {{formulas: Record<string, string>}} [model]
+ */
+
+/** @typedef {[string, (string | number | boolean | null | undefined)[]]} Row */
+
+const BOUNDS = {
+  memory_gb: 'Memory of all GPUs, GB', weights_fit: 'The weights alone fit',
+  gpus_at_least: 'GPUs for them, at least', training_fits: 'The training state fits',
+  load_s_at_least: 'Loading, at least, s', exchange_s_at_least: 'Exchange, at least, s',
+};
+
+/** @param {Row[1][0]} value */
+function valueText(value) {
+  if (typeof value === 'boolean') return value ? 'yes' : 'no';
+  if (typeof value !== 'number') return value ?? '–';
+  return Number.isInteger(value) ? value.toLocaleString('en') : amountText(value);
+}
+
+/** @param {Side[]} sides @param {Row[]} rows */
+function sideTable(sides, rows) {
+  return scroller(html('table', { class: 'sides' },
+    html('tr', {}, html('th', { scope: 'col' }, 'Side'),
+      sides.map((side) => html('th', { scope: 'col' }, side.name))),
+    rows.filter(([, values]) => values.some((value) => value !== undefined))
+      .map(([title, values]) => html('tr', {}, html('th', { scope: 'row' }, title),
+        values.map((value) => html('td', {}, valueText(value)))))));
+}
+
+/** @param {string} title @param {...(Child | Child[])} children */
+function section(title, ...children) {
+  return html('section', {}, html('h2', {}, title), ...children);
+}
+
+/** @param {string} text */
+function remark(text) {
+  return html('p', { class: 'muted' }, text);
+}
+
+/** @param {Side} side */
+function faultNotes({ name, faults }) {
+  return faults.map(({ severity, cause, host, hosts, message }) =>
+    html('p', { class: `cause ${severity}` }, badge(severity), ' ', html('b', {}, name), ' ',
+      html('code', {}, cause), hosts > 1 ? ` on ${hosts} hosts, such as ` : ' on ',
+      html('a', { href: hostPath(host) }, host), `: ${message}`));
+}
+
+/** @param {Comparison} comparison */
+function rankingSection({ sides, ranking }) {
+  if (!ranking) return null;
+  /** @type {{side: string, unranked?: string}[]} */
+  const offers = ranking.offers;
+  return section('Ranking', rankingChart(sides, ranking),
+    remark(`Weights: ${ranking.criteria.map((c) => `${c.key} ${c.weight}`).join(', ')}.`),
+    ranking.criteria.map(({ key, left_out }) =>
+      left_out && remark(`${key} counts for no offer: ${left_out}.`)),
+    offers.map(({ side, unranked }) => unranked && remark(`${side} is not ranked: ${unranked}.`)));
+}
+
+/** @param {Comparison} comparison */
+function sidesSection({ sides, facts, currency }) {
+  return section('The sides', sideTable(sides, [
+    ['Source', sides.map((side) => side.source)],
+    ['Hosts', sides.map((side) => side.hosts)],
+    [`Price of one host${currency ? `, ${currency}` : ''}`,
+      sides.map((side) => side.price?.toLocaleString('en'))],
+    ...facts.map(({ title, values }) => /** @type {Row} */ ([title, values])),
+  ]), !facts.length && remark('No known fact differs.'));
+}
+
+/** @param {Comparison} comparison */
+function boundsSection({ sides, model }) {
+  return model && section('Bounds for the model', sideTable(sides, Object.entries(BOUNDS)
+    .map(([key, title]) => [title, sides.map((side) => side.bounds?.[key])])),
+  remark('These are bounds, not forecasts: activations and caches need memory too.'),
+  Object.entries(model.formulas).map(([key, formula]) => remark(`${key}: ${formula}`)));
+}
+
+/** @param {Comparison} comparison */
+function notesSection({ sides, notes }) {
+  const requests = sides.flatMap(({ name, request }) => (request ? html('p', { class: 'muted' },
+    `${name} lacks ${request.lacks.join(', ')}. Ask for the file that this writes: `,
+    html('code', {}, request.command)) : []));
+  return notes.length + requests.length > 0 && section('Notes', notes.map(remark), requests);
+}
+
+/** @param {string[]} answer @param {Comparison} comparison */
+export function comparisonView(answer, comparison) {
+  const { sides, scorecard, tests } = comparison;
+  return [
+    ...answer.map((line) =>
+      html('p', { class: line.startsWith('SIMULATED:') ? 'notice simulated' : 'answer' }, line)),
+    ...sides.flatMap(faultNotes), rankingSection(comparison),
+    section(`For each GPU, against ${sides[0].name}`, rowCharts(sides, scorecard, false),
+      html('details', { class: 'more' }, html('summary', {}, 'Every test'),
+        rowCharts(sides, tests, false))),
+    sides.some((side) => side.gpus !== sides[0].gpus)
+      && section('In total for one host', rowCharts(sides, scorecard, true)),
+    sidesSection(comparison), boundsSection(comparison), notesSection(comparison),
+  ];
+}

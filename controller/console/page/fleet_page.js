@@ -1,0 +1,59 @@
+// Every host by its standing verdict. The page follows the verdicts as runs end.
+import { html } from '../../report/html/dom.js';
+import { overallVerdict, pageHead, sourceNotices, tallyText } from './answer.js';
+import { get, getAll } from './api.js';
+import { downloadMenu } from './downloads.js';
+import { hostBoard } from './host_board.js';
+import { retitle } from './router.js';
+import { empty, loading, problem, replace } from './states.js';
+import { ago, pause } from './time.js';
+
+/** @import { Fleet } from './api_types.js' */
+
+const [POLL_MS, UPDATING_POLL_MS] = [5000, 500];
+
+/** @param {Fleet} fleet @param {boolean} operates */
+function fleetHead({ summary, hosts, revision }, operates) {
+  if (!revision) return [pageHead('The fleet', {}), loading('Judging the stored results…')];
+  if (hosts.every((host) => host.state === 'pending')) {
+    return [pageHead('No host has been checked yet', {}),
+      empty('Verdicts appear here after the first check.', operates
+        ? html('a', { class: 'button primary', href: '/check?all=true' }, 'Check the fleet…')
+        : 'That takes an operate token, or the command line.')];
+  }
+  const oldest = hosts.reduce((most, host) => Math.max(most, host.age_s ?? -1), -1);
+  return [pageHead(tallyText(summary), {
+    verdict: overallVerdict(summary),
+    notes: ["Each host's newest result of each test", oldest >= 0 && ['Oldest: ', ago(oldest)]],
+    actions: [downloadMenu('/fleet/report')],
+  }), ...sourceNotices(hosts)];
+}
+
+/** @type {import('./router.js').Page} */
+export async function fleetPage(visit) {
+  const [head, trouble] = [html('div'), html('div')];
+  const board = hostBoard(visit);
+  const load = async () => {
+    const [/** @type {Fleet} */ fleet, { findings }] = await Promise.all(
+      [getAll('/fleet', 'hosts'), getAll('/fleet/findings', 'findings')]);
+    replace(head, fleetHead(fleet, visit.session.role === 'operate'));
+    board.element.hidden = !fleet.revision;
+    await board.show(fleet.hosts, findings);
+    return /** @type {Fleet} */ (fleet);
+  };
+  const follow = async (/** @type {Fleet} */ fleet) => {
+    for (;;) {
+      replace(trouble, fleet.problem && problem(`These verdicts may be stale. ${fleet.problem}`));
+      await pause(fleet.updating ? UPDATING_POLL_MS : POLL_MS, visit.signal);
+      try {
+        const now = await get('/fleet', { limit: 1 });
+        fleet = now.revision === fleet.revision ? now : await load();
+        retitle();
+      } catch (error) {
+        fleet = { ...fleet, updating: false, problem: /** @type {Error} */ (error).message };
+      }
+    }
+  };
+  follow(await load());
+  return [head, trouble, board.element];
+}

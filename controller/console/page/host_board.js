@@ -1,0 +1,120 @@
+// Many hosts at once, in the fleet or in a run: counts that filter, tiles, and their findings.
+import { html } from '../../report/html/dom.js';
+import { VERDICT_SIGNS, countText } from '../../report/html/words.js';
+import { OUTCOME_WORDS, VERDICTS } from './answer.js';
+import { post } from './api.js';
+import { button } from './controls.js';
+import { findingsByCause } from './findings.js';
+import { applyFilter, filterControls, filterOf, groupHosts } from './host_filter.js';
+import { pageLink } from './links.js';
+import { navigate, remember } from './router.js';
+import { actionForm, empty, loader, replace } from './states.js';
+import { hostTiles, tileLegend } from './tiles.js';
+import { whenSettled } from './time.js';
+
+/** @import { Finding, HostLine } from './api_types.js' */
+/** @import { Filter } from './host_filter.js' */
+/** @import { Visit } from './router.js' */
+
+/** @param {HostLine[]} hosts @param {string} verdict */
+function countOf(hosts, verdict) {
+  return hosts.reduce((count, host) => count + Number(host.verdict === verdict), 0);
+}
+
+/** @param {HostLine[]} hosts @param {Filter} filter @param {() => void} changed */
+function verdictButtons(hosts, filter, changed) {
+  const buttons = VERDICTS.map((verdict) => {
+    const count = countOf(hosts, verdict);
+    const element = button(` ${OUTCOME_WORDS[verdict]}`, () => {
+      filter.verdict = filter.verdict === verdict ? '' : verdict;
+      buttons.forEach((each) => { each.ariaPressed = `${each.value === filter.verdict}`; });
+      changed();
+    }, { class: count ? verdict : 'none', value: verdict,
+      'aria-pressed': `${filter.verdict === verdict}` });
+    element.prepend(html('b', {}, count.toLocaleString('en')));
+    return element;
+  });
+  return buttons;
+}
+
+/** @param {string} title @param {HostLine[]} hosts */
+function groupHeading(title, hosts) {
+  return html('h3', {}, title, html('small', {}, ` ${countText(hosts.length, 'host')}`),
+    /** @type {const} */ (['fail', 'warn']).map((verdict) => {
+      const count = countOf(hosts, verdict);
+      return count > 0
+        && html('small', { class: `sign ${verdict}` }, ` ${VERDICT_SIGNS[verdict]} ${count}`);
+    }));
+}
+
+/** Leads to the Check page, with these hosts chosen. @param {HostLine[]} hosts */
+function checkThese(hosts) {
+  return actionForm({ class: 'one-button' }, async () => {
+    const { host_list } = await post('/selection', { hosts: hosts.map((host) => host.name) });
+    navigate(pageLink('/check', { list: host_list }));
+  }, html('button', { class: 'plain' }, hosts.length > 1 ? 'Check these…' : 'Check it…'));
+}
+
+/** @param {HostLine[]} shown @param {number} total @param {string} by @param {boolean} operates
+ * @param {string} [run] */
+function hostsPart(shown, total, by, operates, run) {
+  const share = shown.length < total ? `${shown.length.toLocaleString('en')} of ` : '';
+  const heading = html('div', { class: 'section-head' },
+    html('h2', {}, share + countText(total, 'host')),
+    operates && shown.length > 0 && checkThese(shown));
+  if (!shown.length) {
+    return [heading, empty('No host matches.',
+      html('a', { href: location.pathname }, 'Clear the search and the filters'))];
+  }
+  return [heading, tileLegend(shown.length, !run), ...groupHosts(shown, by).map(([title, hosts]) =>
+    html('div', { class: 'host-group' }, title && groupHeading(title, hosts),
+      hostTiles(hosts, shown.length, run)))];
+}
+
+/** @param {Finding[]} findings @param {HostLine[]} shown @param {string} cause
+ * @param {string} [run] */
+function findingsPart(findings, shown, cause, run) {
+  const names = new Set(shown.map((host) => host.name));
+  const theirs = findings.filter((one) => names.has(one.host) && (!cause || one.cause === cause));
+  return [html('div', { class: 'section-head' },
+    html('h2', {}, countText(theirs.length, run ? 'finding' : 'open finding'))),
+  ...theirs.length ? findingsByCause(theirs, run)
+    : [empty('Nothing has been found.', findings.length > 0 && 'Other hosts have findings.')]];
+}
+
+/** @param {Visit} visit @param {string} [run] */
+export function hostBoard({ query, session, signal }, run) {
+  const filter = filterOf(query);
+  const counts = html('div', { class: 'counts', role: 'group', 'aria-label': 'Show only' });
+  const controls = html('div', { class: 'toolbar' });
+  const [hostsPlace, findingsPlace] = ['hosts', 'findings'].map((id) => html('section', { id }));
+  let /** @type {HostLine[]} */ all = [];
+  let /** @type {Finding[]} */ found = [];
+  const draw = loader(hostsPlace, async () => {
+    const shown = await applyFilter(all, filter);
+    replace(findingsPlace, findingsPart(found, shown, filter.cause, run));
+    return hostsPart(shown, all.length, filter.by, session.role === 'operate', run);
+  });
+  const changed = () => {
+    if (signal.aborted) return;
+    remember(pageLink(location.pathname, filter));
+    draw();
+  };
+  const typed = whenSettled(changed);
+  controls.addEventListener('input', ({ target }) => {
+    const { name, value } = /** @type {HTMLInputElement} */ (target);
+    Object.assign(filter, { [name]: value });
+    (name === 'search' ? typed : changed)();
+  });
+  return {
+    element: html('div', {}, counts, controls,
+      html('div', { class: 'board' }, findingsPlace, hostsPlace)),
+    /** @param {HostLine[]} hosts @param {Finding[]} findings */
+    show(hosts, findings) {
+      [all, found] = [hosts, findings];
+      replace(counts, verdictButtons(hosts, filter, changed));
+      if (!controls.matches(':focus-within')) replace(controls, filterControls(hosts, filter));
+      return draw();
+    },
+  };
+}

@@ -1,0 +1,82 @@
+// Choosing which hosts of a list to show, and how to group them.
+import { groupBy } from '../../report/html/dom.js';
+import { post } from './api.js';
+import { isUnfinished } from './checks.js';
+import { field, nameInput, select } from './controls.js';
+import { DAY_S, HOUR_S, WEEK_S } from './time.js';
+
+/** @import { HostLine } from './api_types.js' */
+/** @typedef {Record<'search' | 'verdict' | 'cause' | 'age' | 'group' | 'by', string>} Filter */
+
+/** @type {Record<string, number>} */
+const AGES_S = { hour: HOUR_S, day: DAY_S, week: WEEK_S };
+/** Ways to group that are no label. A label's key has no colon at its start. */
+const [BY_GROUP, BY_HARDWARE] = [':group', ':hardware'];
+const inOrder = new Intl.Collator('en', { numeric: true }).compare;
+
+/** @param {URLSearchParams} query @returns {Filter} */
+export function filterOf(query) {
+  const read = (/** @type {string} */ key) => query.get(key) ?? '';
+  return { search: read('search'), verdict: read('verdict'), cause: read('cause'),
+    age: read('age'), group: read('group'), by: read('by') };
+}
+
+/** Part of a name or of a label's value, or a node list.
+ * @param {string} search @returns {Promise<(host: HostLine) => boolean>} */
+export async function searchFor(search) {
+  const text = search.trim().toLowerCase();
+  if (!text || isUnfinished(text)) return () => true;
+  const listed = new Set(/[[,\s]/.test(text)
+    ? (await post('/selection', { list: search })).hosts : []);
+  return ({ name, labels = {} }) => listed.has(name) || name.toLowerCase().includes(text)
+    || Object.entries(labels).some(([key, value]) =>
+      [value.toLowerCase(), `${key}=${value}`.toLowerCase()].includes(text));
+}
+
+/** @param {HostLine[]} hosts @param {Filter} filter */
+export async function applyFilter(hosts, { search, verdict, cause, age, group }) {
+  const matches = await searchFor(search);
+  return hosts.filter((host) => (!verdict || host.verdict === verdict)
+    && (!cause || host.causes.includes(cause)) && (!group || host.groups?.includes(group))
+    && (!age || (host.age_s ?? Infinity) >= AGES_S[age]) && matches(host));
+}
+
+/** Those that lack the label come last. @param {HostLine[]} hosts @param {string} by
+ * @returns {[string, HostLine[]][]} */
+export function groupHosts(hosts, by) {
+  if (!by) return [['', hosts]];
+  const valueOf = (/** @type {HostLine} */ { groups, hardware, labels = {} }) =>
+    (by === BY_GROUP ? groups?.join(', ') : by === BY_HARDWARE ? hardware
+      : Object.hasOwn(labels, by) && `${by} ${labels[by]}`) || '';
+  return [...groupBy(hosts, valueOf)]
+    .sort(([a], [b]) => Number(!a) - Number(!b) || inOrder(a, b))
+    .map(([title, like]) => [title || `No ${by.replace(/^:/, '')}`, like]);
+}
+
+/** @param {string[]} values @param {string} chosen @returns {[string, string][]} */
+function optionsOf(values, chosen) {
+  return [...new Set(values).add(chosen)].filter(Boolean).sort(inOrder)
+    .map((value) => [value, value]);
+}
+
+/** Its controls are named as a Filter's keys. It offers only what these hosts have.
+ * @param {HostLine[]} hosts @param {Filter} filter */
+export function filterControls(hosts, { search, cause, age, group, by }) {
+  const causes = optionsOf(hosts.flatMap((host) => host.causes), cause);
+  const groups = optionsOf(hosts.flatMap((host) => host.groups ?? []), group);
+  const keys = optionsOf(hosts.flatMap((host) => Object.keys(host.labels ?? {})),
+    by.startsWith(':') ? '' : by);
+  /** @type {[string, string][]} */
+  const ages = [['hour', 'Over an hour'], ['day', 'Over a day'], ['week', 'Over a week']];
+  if (groups.length) keys.push([BY_GROUP, 'inventory group']);
+  return [
+    field('Search', nameInput({ type: 'search', name: 'search', value: search,
+      placeholder: 'Name, label or node list' })),
+    causes.length > 0 && field('Cause', select([['', 'Any'], ...causes], cause, { name: 'cause' })),
+    groups.length > 0 && field('Group', select([['', 'Any'], ...groups], group, { name: 'group' })),
+    hosts.some((host) => host.age_s !== undefined)
+      && field('Age', select([['', 'Any'], ...ages], age, { name: 'age' })),
+    field('Group by', select([['', 'Nothing'], ...keys, [BY_HARDWARE, 'hardware']], by,
+      { name: 'by' })),
+  ];
+}

@@ -1,0 +1,87 @@
+// A host's past: a chart for each test, and its runs.
+import { figure, groupBy, html, scroller } from '../../report/html/dom.js';
+import { badge, countText, figureText, unitText } from '../../report/html/words.js';
+import { sourceTag, stateText } from './answer.js';
+import { get } from './api.js';
+import { historyChart, historyLegend } from './history_chart.js';
+import { hostPath, pageLink, runPath } from './links.js';
+import { empty } from './states.js';
+import { timeText } from './time.js';
+
+/** @import { Cohort, Figures, History, HistoryEntry, Host } from './api_types.js' */
+
+const RUNS_DRAWN = 50;
+const [CHARTS_SHOWN, RUNS_SHOWN] = [6, 5];
+
+/** A host alone is no cohort. @param {Cohort | undefined} cohort @param {string} name */
+function cohortMedian(cohort, name) {
+  return cohort?.tests.find((test) => test.name === name && test.hosts > 1)?.median;
+}
+
+/** @param {Figures} test */
+function settingsText({ settings }) {
+  return `${settings?.buffer_mib} ${settings?.affinity}`;
+}
+
+/** Simulated and real figures never share a line. @param {Host} host @param {History} past */
+function charts(host, { history, cohort }) {
+  const entries = history.filter((entry) =>
+    (entry.source === 'simulated') === (host.source === 'simulated'));
+  const results = entries.flatMap((entry) => entry.tests.flatMap((test) =>
+    (test.median ? { entry, test, median: test.median } : [])));
+  return [...groupBy(results, ({ test }) => test.name)].map(([name, like]) => {
+    const [{ test: newest }, usual] = [like[0], cohortMedian(cohort, name)];
+    const steps = like.toReversed().map(({ entry, test, median }) => ({
+      run: entry.run, href: hostPath(host.name, entry.run), time: entry.measured_at, median,
+      worst: test.worst ?? median, cohort: cohortMedian(entry.cohort, name),
+      unlike: settingsText(test) !== settingsText(newest),
+    }));
+    const note = unitText(newest) + (usual ? `; its cohort has ${figureText(usual)}` : '');
+    return { runs: like.length, chart: figure(name, note, historyChart(newest, steps, usual)) };
+  }).sort((a, b) => b.runs - a.runs).map(({ chart }) => chart);
+}
+
+/** @param {string} name @param {HistoryEntry[]} entries @param {HistoryEntry} newest */
+function runTable(name, entries, newest) {
+  const side = (/** @type {HistoryEntry} */ entry) => `${name}@${entry.run}`;
+  return scroller(html('table', { class: 'rows' },
+    html('tr', {}, ['Run', 'When', 'What', 'Verdict', 'Findings', 'Figures'].map((title) =>
+      html('th', { scope: 'col' }, title))),
+    entries.map((entry) => html('tr', {},
+      html('td', {}, html('a', { href: runPath(entry.run) }, `Run ${entry.run}`)),
+      html('td', {}, timeText(entry.measured_at)),
+      html('td', {}, entry.what, ' ', sourceTag(entry.source)),
+      html('td', {}, badge(entry.verdict), entry.state !== 'done' && ` ${stateText(entry.state)}`),
+      html('td', { class: 'id' }, entry.causes.join(', ')),
+      html('td', {}, entry.tests.length > 0 && [
+        html('a', { href: hostPath(name, entry.run) }, 'Show'), entry !== newest && ', ',
+        entry !== newest && html('a',
+          { href: pageLink('/compare', { side: [side(entry), side(newest)] }) },
+          `compare with run ${newest.run}`)])))));
+}
+
+/** @param {string} title @param {Element} content */
+function folded(title, content) {
+  return html('details', { class: 'more' }, html('summary', {}, title), content);
+}
+
+/** @param {Host} host */
+export async function hostHistory(host) {
+  /** @type {History} */
+  const past = await get(`/history/${encodeURIComponent(host.name)}`, { limit: RUNS_DRAWN });
+  const { history, total } = past;
+  if (!history.length) return empty('No run of this host has ended yet.');
+  const all = charts(host, past);
+  const newest = history.find((entry) => entry.tests.length) ?? history[0];
+  const panels = (/** @type {Element[]} */ some) => html('div', { class: 'panels narrow' }, some);
+  return [
+    total > history.length
+      && html('p', { class: 'muted' }, `The newest ${history.length} of ${total} runs.`),
+    all.length > 0 && historyLegend(), panels(all.slice(0, CHARTS_SHOWN)),
+    all.length > CHARTS_SHOWN
+      && folded(countText(all.length - CHARTS_SHOWN, 'more test'), panels(all.slice(CHARTS_SHOWN))),
+    runTable(host.name, history.slice(0, RUNS_SHOWN), newest),
+    history.length > RUNS_SHOWN && folded(countText(history.length - RUNS_SHOWN, 'earlier run'),
+      runTable(host.name, history.slice(RUNS_SHOWN), newest)),
+  ];
+}

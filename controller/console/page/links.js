@@ -1,0 +1,44 @@
+// The addresses of the pages.
+
+/** @typedef {Record<string, string | string[] | number | boolean | null | undefined>} Query */
+
+/** A longer query goes after "#", which is never sent, so that no server can refuse it. */
+const QUERY_MAX = 1500;
+
+/** Leaves out what is empty. @param {Query} query */
+export function queryText(query) {
+  return new URLSearchParams(Object.entries(query).flatMap(([key, values]) =>
+    [values].flat().filter(Boolean).map((value) => [key, `${value}`]))).toString();
+}
+
+/** @param {string} path @param {Query} query */
+export function pageLink(path, query) {
+  const text = queryText(query);
+  return text ? `${path}${text.length > QUERY_MAX ? '#' : '?'}${text}` : path;
+}
+
+/** Of the page on show. */
+export function currentQuery() {
+  const { search, hash } = location;
+  return new URLSearchParams(hash.includes('=') ? hash.slice(1) : search);
+}
+
+/** As it stands, or as a run found it. @param {string} name @param {string} [run] */
+export function hostPath(name, run) {
+  return pageLink(`/hosts/${encodeURIComponent(name)}`, { run });
+}
+
+/** @param {string} id */
+export function runPath(id) {
+  return `/runs/${encodeURIComponent(id)}`;
+}
+
+/** @param {{id: string}} finding */
+export function findingAnchor({ id }) {
+  return `finding-${id}`;
+}
+
+/** @param {{id: string, host: string}} finding @param {string} [run] */
+export function findingPath(finding, run) {
+  return `${hostPath(finding.host, run)}#${findingAnchor(finding)}`;
+}

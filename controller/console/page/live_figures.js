@@ -1,0 +1,54 @@
+// A running check's figures so far: a table for each kind of hardware, and a row for each test.
+import { groupBy, html, scroller } from '../../report/html/dom.js';
+import { median, shade, shortfall } from '../../report/html/scale.js';
+import { countText, figureText, percentText } from '../../report/html/words.js';
+import { sourceTag } from './answer.js';
+
+/** @import { Figures, HostEvent } from './api_types.js' */
+/** @typedef {Omit<HostEvent, 'tests'> & {tests: Map<string, Figures>}} LiveHost */
+
+/** @param {string} name of the test @param {LiveHost[]} hosts @param {boolean} several */
+function figureCells(name, hosts, several) {
+  const results = hosts.flatMap((host) => host.tests.get(name) ?? []);
+  const measured = hosts.flatMap((host) => {
+    const test = host.tests.get(name);
+    return test?.median && test.worst ? { host, usual: test.median, worst: test.worst } : [];
+  });
+  const [test] = results;
+  if (!measured.length) {
+    const words = !test ? '…' : test.status === 'ok' ? 'measured'
+      : [test.status, test.reason].filter(Boolean).join(': ');
+    return [html('td', { colspan: several ? 4 : 3, class: 'muted wrap' }, words)];
+  }
+  const usual = median(measured.map((one) => one.usual));
+  const gapOf = (/** @type {{worst: number}} */ one) => shortfall(test, one.worst, usual);
+  const last = measured.reduce((a, b) => (gapOf(b) > gapOf(a) ? b : a));
+  const stray = shade(gapOf(last)) !== 'shade0';
+  return [
+    html('td', { class: 'number' }, html('b', {}, figureText(usual)), ` ${test.unit}`),
+    html('td', { class: 'number' }, figureText(last.worst)),
+    html('td', {}, stray && html('span', { class: `gap ${shade(gapOf(last))}` },
+      `${percentText(gapOf(last))} worse`), stray && several && ` ${last.host.name}`),
+    several && html('td', { class: 'number' }, results.length.toLocaleString('en')),
+  ];
+}
+
+/** @param {LiveHost[]} hosts @param {string[]} asked the run's tests @param {boolean} several */
+export function liveFigures(hosts, asked, several) {
+  const working = hosts.filter((host) =>
+    host.tests.size || (host.hardware && host.state !== 'busy'));
+  return [...groupBy(working, (host) => `${host.source} ${host.hardware}`).values()].map((like) => {
+    const names = new Set(asked);
+    for (const host of like) for (const name of host.tests.keys()) names.add(name);
+    const column = (/** @type {string} */ title, style = 'number') =>
+      html('th', { scope: 'col', class: style }, title);
+    return html('section', {},
+      html('h3', {}, like[0].hardware ?? 'Unknown hardware', ' ', sourceTag(like[0].source),
+        several && html('small', {}, ` ${countText(like.length, 'host')}`)),
+      scroller(html('table', { class: 'rows' },
+        html('tr', {}, column('Test', ''), column('Median'), column('Worst'),
+          column('Against the median', ''), several && column('Hosts')),
+        [...names].map((name) => html('tr', {}, html('th', { scope: 'row', class: 'id' }, name),
+          figureCells(name, like, several))))));
+  });
+}

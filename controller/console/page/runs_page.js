@@ -1,0 +1,74 @@
+// The stored runs, newest first.
+import { html } from '../../report/html/dom.js';
+import { VERDICT_SIGNS, countText } from '../../report/html/words.js';
+import { OUTCOME_WORDS, VERDICTS, pageHead, sourceTag } from './answer.js';
+import { get } from './api.js';
+import { downloadMenu } from './downloads.js';
+import { pageLink, runPath } from './links.js';
+import { empty, problem, replace } from './states.js';
+import { pause, since } from './time.js';
+
+/** @import { Paged, Run } from './api_types.js' */
+
+const RUNS_SHOWN = 20;
+const POLL_MS = 3000;
+
+/** @param {Run} run */
+function outcome({ state, summary }) {
+  return html('div', { class: 'badges' },
+    state !== 'done' && html('span', { class: `tag ${state}` }, state),
+    summary && VERDICTS.map((verdict) => summary[verdict] > 0 && html('span',
+      { class: `sign ${verdict}` }, `${VERDICT_SIGNS[verdict]} `,
+      summary.hosts > 1 && `${summary[verdict].toLocaleString('en')} `,
+      verdict === 'warn' ? 'with warnings' : OUTCOME_WORDS[verdict])),
+    Boolean(summary?.simulated) && sourceTag('simulated'));
+}
+
+/** @param {Run} run */
+function runRow(run) {
+  const { id, what, hosts, host_list, started, started_by, state } = run;
+  return html('li', {},
+    html('div', {}, html('a', { href: runPath(id) }, `Run ${id}: `, html('bdi', {}, host_list)),
+      html('small', {}, `${countText(hosts, 'host')}, ${what}`)),
+    outcome(run),
+    html('div', {}, since(started), started_by && html('small', {}, `by ${started_by}`)),
+    state !== 'running' && downloadMenu(`${runPath(id)}/report`));
+}
+
+/** @param {Paged & {runs: Run[]}} page @param {number} offset */
+function runList({ total, next, runs }, offset) {
+  const turn = (/** @type {string} */ title, /** @type {number} */ to) =>
+    html('a', { class: 'button', href: pageLink('/runs', { offset: to }) }, title);
+  if (!runs.length) {
+    return total ? empty('There are not so many runs.', turn('The newest', 0))
+      : empty('No runs yet.', 'Every check is kept here, from the console or the command line.');
+  }
+  return [html('ol', { class: 'runs' }, runs.map(runRow)),
+    html('nav', { class: 'pager', 'aria-label': 'More runs' },
+      html('small', {}, `${offset + 1} to ${offset + runs.length} of ${total}`),
+      offset > 0 && turn('Newer', Math.max(offset - RUNS_SHOWN, 0)),
+      next !== null && turn('Older', next))];
+}
+
+/** @type {import('./router.js').Page} */
+export async function runsPage({ query, signal }) {
+  const offset = Math.max(Math.floor(Number(query.get('offset'))), 0) || 0;
+  const [list, trouble] = [html('div'), html('div')];
+  let shown = '';
+  const load = async () => {
+    /** @type {Paged & {runs: Run[]}} */
+    const page = await get('/runs', { offset, limit: RUNS_SHOWN });
+    const gist = page.runs.map(({ id, state }) => id + state).join();
+    if (gist !== shown || !list.firstChild) replace(list, runList(page, offset));
+    shown = gist;
+  };
+  const follow = async () => {
+    for (;;) {
+      await pause(POLL_MS, signal);
+      replace(trouble, await load().then(() => null, (error) => problem(error)));
+    }
+  };
+  await load();
+  follow();
+  return [pageHead('Runs', {}), trouble, list];
+}

@@ -1,0 +1,68 @@
+// What stands in for content that is on its way, absent or out of reach.
+import { html } from '../../report/html/dom.js';
+import { button } from './controls.js';
+
+/** @import { Child } from '../../report/html/dom.js' */
+
+/** @param {string} [words] */
+export function loading(words = 'Loading…') {
+  return html('p', { class: 'state loading', role: 'status' }, words);
+}
+
+/** @param {string} title @param {...(Child | Child[])} advice */
+export function empty(title, ...advice) {
+  return html('div', { class: 'state empty' }, html('b', {}, title), html('p', {}, ...advice));
+}
+
+/** @param {unknown} error @param {() => unknown} [retry] */
+export function problem(error, retry) {
+  const message = error instanceof Error ? error.message : `${error}`;
+  return html('div', { class: 'problem fail', role: 'alert' }, html('p', {}, message),
+    retry && button('Try again', retry));
+}
+
+/**
+ * A part of a page that loads by itself. Only the newest load is shown.
+ * @param {HTMLElement} place
+ * @param {() => Promise<Child | Child[]>} draw
+ * @returns {() => Promise<void>} loads it, and leaves what was there until that is done
+ */
+export function loader(place, draw) {
+  let newest = 0;
+  const load = async () => {
+    const mine = ++newest;
+    if (!place.firstChild) place.append(loading());
+    place.setAttribute('aria-busy', 'true');
+    const content = await draw().catch((error) => problem(error, load));
+    if (mine !== newest) return;
+    place.removeAttribute('aria-busy');
+    replace(place, content);
+  };
+  return load;
+}
+
+/** @param {Element} place @param {...(Child | Child[])} content */
+export function replace(place, ...content) {
+  place.replaceChildren(...html('div', {}, ...content).childNodes);
+}
+
+/**
+ * A form that does one thing at a time, and shows beneath itself why that failed.
+ * @param {import('../../report/html/dom.js').Attributes} attributes
+ * @param {(values: FormData) => Promise<unknown>} act
+ * @param {...(Child | Child[])} children
+ */
+export function actionForm(attributes, act, ...children) {
+  const outcome = html('div', { class: 'outcome' });
+  const form = html('form', attributes, ...children, outcome);
+  form.addEventListener('input', () => outcome.replaceChildren());
+  form.addEventListener('submit', async (event) => {
+    event.preventDefault();
+    if (form.hasAttribute('aria-busy')) return;
+    form.setAttribute('aria-busy', 'true');
+    outcome.replaceChildren();
+    await act(new FormData(form)).catch((error) => outcome.replaceChildren(problem(error)));
+    form.removeAttribute('aria-busy');
+  });
+  return form;
+}

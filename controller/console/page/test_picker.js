@@ -1,0 +1,38 @@
+// The part of the Check page that chooses a suite, or tests.
+import { html } from '../../report/html/dom.js';
+import { countText } from '../../report/html/words.js';
+import { USUAL_SUITE } from './checks.js';
+import { choice, field } from './controls.js';
+
+/** @import { Catalogue } from './api_types.js' */
+
+/** @param {Catalogue} catalogue @param {URLSearchParams} query */
+export function testPicker({ suites, tests }, query) {
+  const asked = query.getAll('test');
+  const chosen = query.get('suite') ?? (asked.length ? '' : USUAL_SUITE);
+  /** @type {(value: string, title: string, note: string) => Element} */
+  const option = (value, title, note) => choice('radio',
+    { name: 'suite', value, checked: value === chosen && '' }, title, html('small', {}, note));
+  const list = html('div', { class: 'test-list', hidden: chosen !== '' && '' },
+    tests.map(({ name, summary }) => choice('checkbox',
+      { name: 'test', value: name, checked: asked.includes(name) && '' },
+      html('code', {}, name), html('small', {}, summary))));
+  const element = html('fieldset', { class: 'card' }, html('legend', {}, 'Tests'),
+    suites.map((suite) => option(suite, `Suite ${suite}`,
+      ` ${countText(tests.filter((test) => test.suites.includes(suite)).length, 'test')}`)),
+    option('', 'Choose tests', ''), list,
+    field('Hosts under load at once', html('input', { type: 'number', name: 'parallel', min: 1,
+      placeholder: 'All', value: query.get('parallel') ?? undefined })));
+  element.addEventListener('change', ({ target }) => {
+    const { name, value } = /** @type {HTMLInputElement} */ (target);
+    if (name === 'suite') list.hidden = value !== '';
+  });
+  return element;
+}
+
+/** @param {FormData} values @returns {import('./checks.js').Work} */
+export function chosenWork(values) {
+  const suite = `${values.get('suite') ?? ''}`;
+  return { ...suite ? { suite } : { tests: values.getAll('test').map(String) },
+    parallel: Number(values.get('parallel')) || undefined };
+}

@@ -1,0 +1,67 @@
+// Hosts as tiles: the colour and sign are the verdict, and hatching is its age.
+import { classes, html, legend } from '../../report/html/dom.js';
+import { tileSize } from '../../report/html/heat_map.js';
+import { VERDICT_SIGNS, VERDICT_WORDS } from '../../report/html/words.js';
+import { VERDICTS, stateText } from './answer.js';
+import { hostPath } from './links.js';
+import { DAY_S, WEEK_S, ageText, ago } from './time.js';
+
+/** @import { HostLine } from './api_types.js' */
+
+/** @param {HostLine} host */
+function standingText({ verdict, state, causes }) {
+  if (verdict !== 'unknown') return causes[0] ?? VERDICT_WORDS[verdict];
+  return state === 'pending' ? 'never checked' : state === 'done' ? 'incomplete' : stateText(state);
+}
+
+/** @param {HostLine} host */
+function tileStyle({ verdict, age_s = 0 }) {
+  return classes('tile', verdict, age_s >= WEEK_S ? 'week-old' : age_s >= DAY_S && 'day-old');
+}
+
+/** @param {HostLine} host */
+function tileTitle({ name, verdict, causes, reason, source, age_s }) {
+  return [`${name}: ${VERDICT_WORDS[verdict]}`, causes.join(', '), reason,
+    age_s !== undefined && `measured ${ageText(age_s)}`, source !== 'measured' && source,
+  ].filter(Boolean).join('\n');
+}
+
+/** @param {HostLine} host @param {'a' | 'button'} tag
+ * @param {import('../../report/html/dom.js').Attributes} attributes */
+export function namedTile(host, tag, attributes) {
+  return html(tag, { class: tileStyle(host), title: tileTitle(host), ...attributes },
+    html('b', {}, host.name),
+    html('small', { class: 'standing' }, `${VERDICT_SIGNS[host.verdict]} ${standingText(host)}`),
+    host.age_s !== undefined && html('small', {}, ago(host.age_s)));
+}
+
+/** The keyboard stops at hosts with findings; the rest are reached by searching.
+ * @param {HostLine} host @param {string} href */
+function bareTile(host, href) {
+  const marked = host.verdict === 'fail' || host.verdict === 'warn';
+  const title = tileTitle(host);
+  return html('a', { class: tileStyle(host), href, title, tabindex: !marked && -1,
+    'aria-label': host.verdict !== 'pass' && title },
+  host.verdict !== 'pass' && VERDICT_SIGNS[host.verdict]);
+}
+
+/** @param {HostLine[]} hosts @param {number} shown on the whole page @param {string} [run] */
+export function hostTiles(hosts, shown, run) {
+  const size = tileSize(shown);
+  return html('div', { class: `tiles verdicts ${size}` }, hosts.map((host) => {
+    const href = hostPath(host.name, run);
+    return size === 'named' ? namedTile(host, 'a', { href }) : bareTile(host, href);
+  }));
+}
+
+/** Named tiles explain themselves. @param {number} shown @param {boolean} aged */
+export function tileLegend(shown, aged) {
+  /** @type {(style: string, sign: string, meaning: string) => [Node, string]} */
+  const entry = (style, sign, meaning) =>
+    [html('span', { class: `swatch ${style}`, 'aria-hidden': 'true' }, sign), meaning];
+  return tileSize(shown) !== 'named' && html('div', { class: 'legends verdicts' },
+    legend(...VERDICTS.map((verdict) => entry(verdict,
+      verdict === 'pass' ? '' : VERDICT_SIGNS[verdict], VERDICT_WORDS[verdict]))),
+    aged && legend(entry('pass day-old', '', 'Over a day old'),
+      entry('pass week-old', '', 'Over a week old')));
+}

@@ -1,0 +1,58 @@
+// Ages in words, and things done later.
+import { html } from '../../report/html/dom.js';
+
+export const [HOUR_S, DAY_S, WEEK_S] = [3600, 86400, 604800];
+const TICK_MS = 20000;
+
+/** @param {number} seconds */
+export function durationText(seconds) {
+  const [size, unit] = seconds >= 2 * DAY_S ? [DAY_S, 'd'] : seconds >= HOUR_S ? [HOUR_S, 'h']
+    : seconds >= 60 ? [60, 'min'] : [1, 's'];
+  return `${Math.floor(seconds / size)} ${unit}`;
+}
+
+/** @param {number} seconds */
+export function ageText(seconds) {
+  return seconds < 60 ? 'just now' : `${durationText(seconds)} ago`;
+}
+
+/** In UTC, as in the reports. @param {string} time RFC 3339 */
+export function timeText(time) {
+  return `${time.slice(0, 10)} ${time.slice(11, 16)} UTC`;
+}
+
+/** @param {string} time */
+function sinceText(time) {
+  return ageText((Date.now() - Date.parse(time)) / 1000);
+}
+
+/** How long ago, kept up to date. @param {string} time RFC 3339 */
+export function since(time) {
+  return html('time', { datetime: time, title: timeText(time) }, sinceText(time));
+}
+
+/** @param {number} age_s */
+export function ago(age_s) {
+  return since(new Date(Date.now() - 1000 * age_s).toISOString());
+}
+
+export function keepAgesCurrent() {
+  setInterval(() => {
+    for (const time of document.querySelectorAll('time'))
+      time.textContent = sinceText(time.dateTime);
+  }, TICK_MS);
+}
+
+/** Never ends if the page is left first. @param {number} ms @param {AbortSignal} signal */
+export function pause(ms, signal) {
+  return new Promise((resume) => { setTimeout(() => signal.aborted || resume(undefined), ms); });
+}
+
+/** Does `act` once typing has paused. @param {() => unknown} act */
+export function whenSettled(act) {
+  let timer = 0;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(act, 120);
+  };
+}

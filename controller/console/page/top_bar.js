@@ -1,0 +1,32 @@
+// What every page has at its top.
+import { html } from '../../report/html/dom.js';
+import { quickCheck } from './quick_check.js';
+import { signOut } from './sign_in.js';
+import { actionForm } from './states.js';
+
+/** @import { Session } from './api_types.js' */
+
+/** @type {[string, string, RegExp][]} */
+const SECTIONS = [
+  ['Fleet', '/', /^\/($|fleet|hosts)/],
+  ['Check', '/check', /^\/check/],
+  ['Runs', '/runs', /^\/runs/],
+  ['Compare', '/compare', /^\/compare/],
+];
+
+/** @param {HTMLElement} place @param {Session} session @returns what to call on each new page */
+export function topBar(place, session) {
+  const links = SECTIONS.map(([title, href]) => html('a', { href }, title));
+  const quick = quickCheck(session);
+  place.append(html('nav', { 'aria-label': 'Pages' }, links), quick,
+    actionForm({ class: 'account' }, signOut,
+      html('span', { title: `fleetbw ${session.version}` }, html('bdi', {}, session.name),
+        session.role === 'view' && ' (view only)'),
+      html('button', { class: 'plain' }, 'Sign out')));
+  return () => {
+    quick.reset();
+    links.forEach((link, i) => {
+      link.ariaCurrent = SECTIONS[i][2].test(location.pathname) ? 'page' : null;
+    });
+  };
+}
