@@ -146,9 +146,20 @@ static bool displaces(const json_t *pod, const json_t *other)
                   text(field(other, "metadata", "creationTimestamp"))) > 0;
 }
 
-/* An object with the best pod of each node, under the node's name. */
-static json_t *choose_pods(struct roster *roster, const GPtrArray *pods)
+static const char *node_of(const json_t *pod)
 {
+    return text(field(pod, "spec", "nodeName"));
+}
+
+static int compare_nodes(const void *left, const void *right)
+{
+    return strcmp(node_of(*(json_t *const *)left), node_of(*(json_t *const *)right));
+}
+
+/* An object with the best pod of each node, under the node's name and in that order. */
+static json_t *choose_pods(struct roster *roster, GPtrArray *pods)
+{
+    g_ptr_array_sort(pods, compare_nodes);
     bool marked = false;
     for (unsigned i = 0; i < pods->len; i++)
         marked = marked || agent_port(pods->pdata[i]);
@@ -157,7 +168,7 @@ static json_t *choose_pods(struct roster *roster, const GPtrArray *pods)
         json_t *pod = pods->pdata[i];
         if (marked && !agent_port(pod))
             continue;
-        const char *node = text(field(pod, "spec", "nodeName"));
+        const char *node = node_of(pod);
         const json_t *other = json_object_get(chosen, node);
         if (!*node)
             roster_note(roster, "skipping the pod %.80s, which is on no node yet", name_of(pod));

@@ -55,6 +55,9 @@ static void a_pod_stands_for_its_node(void **state)
     g_autofree char *two = LIST(POD("a", BORN("2021"), "", RUNNING("10.1.0.1")),
                                 POD("a", BORN("2020"), "", RUNNING("10.1.0.2")));
     assert_loads_with_note(two, "a@10.1.0.1", "a has several pods");
+    g_autofree char *shuffled =
+        LIST(POD("b", "", "", RUNNING("::2")), POD("a", "", "", RUNNING("::1")));
+    assert_loads(shuffled, "a@::1 b@::2");
     g_autofree char *unplaced = LIST(POD("", "", "", ""), POD("a", "", "", RUNNING("10.1.0.1")));
     assert_loads_with_note(unplaced, "a@10.1.0.1", "on no node yet");
 }
