@@ -21,8 +21,8 @@ foreach(component controller agent)
   if(FLEETBW_BUNDLE)
     install(TARGETS ${PROGRAMS_${component}} RUNTIME_DEPENDENCY_SET ${component} DESTINATION bin)
     install(RUNTIME_DEPENDENCY_SET ${component} DESTINATION ${LIBRARIES_${component}}
-            DIRECTORIES ${CMAKE_LIBRARY_PATH}
             PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so")
+    install(DIRECTORY ${PROJECT_BINARY_DIR}/licences DESTINATION share/doc/${package} OPTIONAL)
   else()
     install(TARGETS ${PROGRAMS_${component}} DESTINATION bin)
   endif()
