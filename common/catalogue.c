@@ -124,6 +124,8 @@ static const struct test TESTS[] = {
      .direct = "device_to_device_copy_latency_direct"},
     {"device_to_device_bisect_write_ce", "Half the GPUs push to the other half at once", TRAIN,
      PATTERN_BISECT, BY(CE), WRITE, UNIT_GBPS, .suites = SUITE_FULL},
+    {"nccl_all_reduce", "All the host's GPUs together through NCCL, as bus bandwidth", COLLECTIVE,
+     PATTERN_TOGETHER, BY(ALL_REDUCE), WRITE, UNIT_GBPS, .suites = SUITE_FULL},
     {"host_to_device_memcpy_pageable", "Unpinned host memory to each GPU in turn", TRAIN,
      PATTERN_HOST, BY(CE), READ, UNIT_GBPS, .suites = SUITE_FULL, .pageable = true},
     {"device_to_host_memcpy_pageable", "Each GPU in turn to unpinned host memory", TRAIN,

@@ -27,6 +27,7 @@ enum pattern {
     PATTERN_ALL_TO_ONE, /* every peer initiates with one GPU; a cell for each GPU */
     PATTERN_ONE_TO_ALL, /* one GPU initiates with every peer; a cell for each GPU */
     PATTERN_LOCAL,      /* within one GPU; a cell for each GPU */
+    PATTERN_TOGETHER,   /* every GPU in one collective; one cell */
     PATTERN_SOAK_HOST,  /* the three of these share one round, which loads the whole host */
     PATTERN_SOAK_PEER,
     PATTERN_SOAK_LOCAL,

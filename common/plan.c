@@ -296,6 +296,13 @@ static bool plan_gpu(struct planner *planner, struct draft *draft, size_t nth)
         add_cell(draft, add_flow(planner, draft, gpu, test->direction, memory_of(planner, gpu)),
                  NULL);
         return false;
+    case PATTERN_TOGETHER:
+        add_flow(planner, draft, gpu, test->direction, memory_of(planner, gpu));
+        if (nth == 0) {
+            struct planned_cell *cell = add_cell(draft, NULL, NULL);
+            cell->src = cell->dst = cell->initiator = PLACE_ALL;
+        }
+        return true;
     default:
         add_soak_flows(planner, draft, gpu);
         return true;

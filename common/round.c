@@ -124,6 +124,8 @@ static struct flow_layout flow_sizes(const Fb__Round *round, const Fb__Flow *flo
     case FB__ENGINE__CE:
     case FB__ENGINE__EXCHANGE:
     case FB__ENGINE__STAGED:
+    case FB__ENGINE__ALL_REDUCE:
+    case FB__ENGINE__SEND_RECEIVE:
         return sized(buffer_bytes, buffer_bytes);
     case FB__ENGINE__TENSOR:
         return sized(0, matrix_workspace_bytes(matrix_order(buffer_bytes)));

@@ -90,13 +90,16 @@ void topology_for_test(struct arena *arena, const struct test *test, const Fb__H
         topology->waived = reasons->len ? arena_strdup(arena, reasons->str) : "there is no GPU";
     else if (host_kernel && facts->confidential_computing)
         topology->waived = "kernels cannot reach host memory under confidential computing";
-    else if (needs_peers(test) && topology->count == 1)
+    else if ((needs_peers(test) || test->pattern == PATTERN_TOGETHER) && topology->count == 1)
         topology->waived = "needs two GPUs";
     else if (needs_peers(test) && pairs == 0)
         topology->waived = "no two GPUs have peer access";
     else if (needs_peers(test) && pairs < possible)
         add_reason(reasons, arena_printf(arena, "%zu of %zu pairs have no peer access",
                                          (possible - pairs) / 2, possible / 2));
+    else if (test->pattern == PATTERN_TOGETHER && topology->count < facts->n_gpus)
+        add_reason(reasons, arena_printf(arena, "only %zu of the %zu GPUs take part",
+                                         topology->count, facts->n_gpus));
     if (!topology->waived && reasons->len)
         topology->note = arena_strdup(arena, reasons->str);
 }

@@ -33,6 +33,6 @@ set_target_properties(kernels_nested PROPERTIES CUDA_SEPARABLE_COMPILATION ON
 list(FILTER architectures EXCLUDE REGEX "^(72|87|88)-real$")
 set_target_properties(kernels_nested PROPERTIES CUDA_ARCHITECTURES "${architectures}")
 
-add_library(kernels STATIC chase.cu copy.cu fma.cu matrix.cu pattern.cu spin.cu)
+add_library(kernels STATIC chase.cu copy.cu fma.cu matrix.cu pattern.cu spin.cu sum.cu)
 fleetbw_expose(kernels PUBLIC)
 target_link_libraries(kernels PUBLIC CUDA::cudart_static PRIVATE kernels_nested)

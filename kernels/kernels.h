@@ -62,6 +62,12 @@ void kernel_fill_on_cpu(void *dst, size_t size_bytes, struct kernel_pattern patt
 void kernel_check_on_cpu(const void *src, size_t size_bytes, struct kernel_pattern pattern,
                          struct kernel_tally *tally);
 
+/* The floats that a rank adds in an all-reduce, and a check of the sum over `ranks`. */
+cudaError_t kernel_term_fill(cudaStream_t stream, void *dst, size_t size_bytes, uint64_t seed,
+                             unsigned rank);
+cudaError_t kernel_sum_check(cudaStream_t stream, const void *src, size_t size_bytes, uint64_t seed,
+                             unsigned ranks, struct kernel_tally *tally);
+
 cudaError_t kernel_copy_local(cudaStream_t stream, void *dst, const void *src, size_t size_bytes);
 cudaError_t kernel_copy_link(cudaStream_t stream, void *dst, const void *src, size_t size_bytes,
                              unsigned sm_count);

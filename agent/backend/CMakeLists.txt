@@ -1,6 +1,7 @@
 add_library(backend INTERFACE)
 fleetbw_expose(backend INTERFACE)
 target_link_libraries(backend INTERFACE common)
+add_subdirectory(nccl)
 add_subdirectory(sim)
 if(FLEETBW_CUDA)
   add_subdirectory(cuda)

@@ -13,6 +13,7 @@
 
 struct backend;
 struct buffer;
+struct collectives;
 struct stream;
 struct event;
 
@@ -61,6 +62,8 @@ enum kernel {
     KERNEL_MATRIX_FILL,     /* makes random operands, and poisons the product */
     KERNEL_MATRIX_MULTIPLY, /* 2 × count³ operations */
     KERNEL_MATRIX_CHECK,    /* tallies wrong elements */
+    KERNEL_TERM_FILL,       /* writes to `dst` the floats of `seed` that rank `count` is to add */
+    KERNEL_SUM_CHECK,       /* compares `src` with the sum of `count` ranks'; tallies mismatches */
 };
 
 enum {
@@ -149,4 +152,5 @@ struct backend_ops {
 /* The first member of each implementation. */
 struct backend {
     const struct backend_ops *ops;
+    struct collectives *collectives; /* see collective.h */
 };

@@ -171,6 +171,8 @@ const Fb__Step *course_next(struct course *course, uint64_t *timeout_ms)
         step->body_case = FB__STEP__BODY_GO;
         step->go = message_new(course->step_arena, &fb__step__go__descriptor);
         *timeout_ms = round_ms * MAX(settings->passes, 1) + SAMPLE_MS * settings->samples;
+        if (course->round->kind == FB__ROUND__KIND__COLLECTIVE) /* NCCL is slow to start */
+            *timeout_ms += START_UP_FACTOR * round_ms;
     } else if (course->schedule && (course->round = schedule_next(course->schedule))) {
         step->body_case = FB__STEP__BODY_PREPARE;
         step->prepare = make_prepare(course);

@@ -27,10 +27,17 @@ static int gravity(const Fb__Failure *failure)
     }
 }
 
+/* Flows add up, but the ranks of a collective each time the same thing: the slowest speaks. */
 static void add_figure(Fb__Cell *cell, const Fb__Cell *figure)
 {
-    cell->value += figure->value;
-    cell->peak += figure->peak;
+    if (!figure->transport) {
+        cell->value += figure->value;
+        cell->peak += figure->peak;
+    } else if (!cell->transport || figure->value < cell->value) {
+        cell->value = figure->value;
+        cell->peak = figure->peak;
+        cell->transport = figure->transport;
+    }
     cell->spread = MAX(cell->spread, figure->spread);
     cell->repeat_spread = MAX(cell->repeat_spread, figure->repeat_spread);
     cell->windows = cell->windows ? MIN(cell->windows, figure->windows) : figure->windows;

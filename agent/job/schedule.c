@@ -111,6 +111,8 @@ static const Fb__Round *next_suspect(struct schedule *schedule)
                         failure_of(schedule, FB__FAILURE__KIND__SKIPPED, barred));
         } else if (!g_hash_table_contains(schedule->sound, id)) {
             fb__round__init(&schedule->alone);
+            if (round->kind == FB__ROUND__KIND__COLLECTIVE)
+                schedule->alone.kind = round->kind;
             schedule->alone.n_flows = 1;
             schedule->alone.flows = flow;
             return &schedule->alone;
@@ -142,8 +144,11 @@ const Fb__Round *schedule_next(struct schedule *schedule)
 static Fb__Cell *keep(struct schedule *schedule, const Fb__Flow *flow, const Fb__Cell *figure)
 {
     Fb__Cell *kept = message_copy(schedule->arena, &figure->base);
+    const Fb__Round *round = current_round(schedule);
+    /* Any of the ranks may have spoilt a sum. */
+    bool joint = round->kind == FB__ROUND__KIND__COLLECTIVE && !schedule->inquiry;
     if (kept->failure)
-        name_gpus(schedule, kept->failure, flow_gpus(flow));
+        name_gpus(schedule, kept->failure, joint ? round_gpus(round) : flow_gpus(flow));
     strikes_note_success(&schedule->strikes, flow);
     return kept;
 }

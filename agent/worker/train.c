@@ -218,11 +218,6 @@ static bool measure(struct runner *runner, struct error *error)
 
 static void start(struct runner *runner)
 {
-    static const double EFFORTS[] = {
-        [FB__EFFORT__EFFORT_NORMAL] = 1,
-        [FB__EFFORT__EFFORT_BRIEF] = 0.5,
-        [FB__EFFORT__EFFORT_LONG] = 10,
-    };
     struct trial *trial = runner->trial;
     for (size_t i = 0; i < trial->n_lanes; i++) {
         struct train *train = &runner->trains[i];
@@ -232,7 +227,7 @@ static void start(struct runner *runner)
         runner->extents[i] = train->load.room;
         runner->least_s = MAX(runner->least_s, train->load.least_s);
     }
-    runner->least_s *= trial->round->soak ? 1 : EFFORTS[trial->settings->effort];
+    runner->least_s *= trial->round->soak ? 1 : trial_effort(trial);
     runner->batch_s = MIN(runner->least_s / trial->settings->samples, BATCH_MAX_S);
 }
 

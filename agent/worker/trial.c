@@ -44,10 +44,9 @@ struct trial *trial_prepare(struct arena *arena, struct rig *rig, struct watch *
 bool trial_run(struct trial *trial, Fb__Reply *reply, struct error *error)
 {
     static bool (*const RUNNERS[])(struct trial *, struct error *) = {
-        [FB__ROUND__KIND__TRAIN] = train_run,
-        [FB__ROUND__KIND__TOTAL] = train_run,
-        [FB__ROUND__KIND__CHASE] = chase_run,
-        [FB__ROUND__KIND__LAUNCH] = launch_run,
+        [FB__ROUND__KIND__TRAIN] = train_run,           [FB__ROUND__KIND__TOTAL] = train_run,
+        [FB__ROUND__KIND__CHASE] = chase_run,           [FB__ROUND__KIND__LAUNCH] = launch_run,
+        [FB__ROUND__KIND__COLLECTIVE] = collective_run,
     };
     trial->reply = reply;
     for (size_t i = 0; i < trial->n_lanes; i++) {
@@ -62,6 +61,16 @@ bool trial_run(struct trial *trial, Fb__Reply *reply, struct error *error)
             MESSAGE_APPEND(trial->arena, reply, figures, trial->lanes[i].figure);
     }
     return ok;
+}
+
+double trial_effort(const struct trial *trial)
+{
+    static const double EFFORTS[] = {
+        [FB__EFFORT__EFFORT_NORMAL] = 1,
+        [FB__EFFORT__EFFORT_BRIEF] = 0.5,
+        [FB__EFFORT__EFFORT_LONG] = 10,
+    };
+    return EFFORTS[trial->settings->effort];
 }
 
 void trial_condemn(struct trial *trial, struct lane *lane, const char *format, ...)

@@ -35,6 +35,9 @@ struct trial *trial_prepare(struct arena *arena, struct rig *rig, struct watch *
  * voids the round: STATUS_BUSY for a newcomer, STATUS_TIMED_OUT where no batch could be trusted. */
 bool trial_run(struct trial *trial, Fb__Reply *reply, struct error *error);
 
+/* How many times longer than usual a figure is to be measured for. */
+double trial_effort(const struct trial *trial);
+
 /* Takes away the lane's figure, since its data or its result was wrong. */
 void trial_condemn(struct trial *trial, struct lane *lane, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
@@ -43,3 +46,7 @@ void trial_condemn(struct trial *trial, struct lane *lane, const char *format, .
 bool train_run(struct trial *trial, struct error *error);
 bool chase_run(struct trial *trial, struct error *error);
 bool launch_run(struct trial *trial, struct error *error);
+bool collective_run(struct trial *trial, struct error *error);
+
+/* Makes the token by which a collective round's hosts find each other. The first flow's does. */
+bool collective_offer(struct trial *trial, GBytes **token, struct error *error);

@@ -74,7 +74,8 @@ void watch_settle(struct watch *watch)
             continue;
         struct occupancy seen = {0};
         RIG(watch->rig, read_occupancy, gpu, &seen);
-        watch->usual_bytes[gpu] = MIN(seen.used_bytes, most_bytes(watch->rig, gpu));
+        watch->usual_bytes[gpu] =
+            MIN(seen.used_bytes, most_bytes(watch->rig, gpu) + watch->library_bytes);
     }
 }
 

@@ -7,6 +7,7 @@ struct watch {
     struct rig *rig;
     gpu_set gpus; /* none when the job is forced */
     uint64_t usual_bytes[GPUS_MAX];
+    uint64_t library_bytes; /* that a library of ours may take on each GPU, beyond the usual */
     double looked_s;
 };
 

@@ -69,9 +69,12 @@ static const char *describe_source(const struct inquiry *inquiry, const struct s
 static const char *quote(const struct inquiry *inquiry, const struct shortfall *shortfall)
 {
     const Fb__Cell *cell = shortfall->cell;
-    const char *name = arena_printf(
-        inquiry->arena, cell->src == cell->dst ? "%s on %s" : "%s from %s to %s",
-        shortfall->result->name, place_name(cell->src).text, place_name(cell->dst).text);
+    const char *name = arena_printf(inquiry->arena,
+                                    cell->src != cell->dst   ? "%s from %s to %s"
+                                    : cell->src == PLACE_ALL ? "%s"
+                                                             : "%s on %s",
+                                    shortfall->result->name, place_name(cell->src).text,
+                                    place_name(cell->dst).text);
     if (!shortfall->expected)
         return arena_printf(inquiry->arena, "%s reads %.1f %s, and its repeats differ by %.0f%%.",
                             name, cell->value, shortfall->result->unit, 100 * cell->repeat_spread);

@@ -136,6 +136,8 @@ static void judge_cell(struct inquiry *inquiry, const struct view *view, size_t 
         .severity = VERDICT_PASS,
         .decreed = view->decreed,
     };
+    for (size_t gpu = 0; view->test->pattern == PATTERN_TOGETHER && gpu < inquiry->gpus; gpu++)
+        shortfall.gpus |= place_mask((int)gpu);
     if (view->judged)
         weigh_all(inquiry, view, index, &shortfall);
     if (view->floor > 0 && deficit_of(shortfall.result, cell->value, view->floor) > 0) {
@@ -180,6 +182,12 @@ static bool check_plausible(struct inquiry *inquiry, const struct view *view)
     return any;
 }
 
+/* A collective's figure depends on how many take part, and its note says when some did not. */
+static bool is_partial(const struct test *test, const Fb__TestResult *result)
+{
+    return test->pattern == PATTERN_TOGETHER && result && *result->reason;
+}
+
 static void judge_test(struct inquiry *inquiry, const struct host_test *entry)
 {
     const Fb__TestResult *result = entry->result;
@@ -187,7 +195,7 @@ static void judge_test(struct inquiry *inquiry, const struct host_test *entry)
     if (!view.test || test_is_across(view.test) || !result->n_cells ||
         check_plausible(inquiry, &view))
         return;
-    view.judged = margins_for(view.test, &view.standing);
+    view.judged = margins_for(view.test, &view.standing) && !is_partial(view.test, result);
     view.decreed = view.standing.steady && decree_margins(inquiry, &view.standing.margins);
     view.floor = decree_floor(inquiry, view.test);
     if (!view.judged && view.floor <= 0)
@@ -197,6 +205,8 @@ static void judge_test(struct inquiry *inquiry, const struct host_test *entry)
     view.siblings = siblings;
     view.norm = cohort_test(&inquiry->membership, result);
     view.then = past_test(inquiry->past, result);
+    if (is_partial(view.test, view.then))
+        view.then = NULL;
     for (size_t i = 0; i < result->n_cells; i++)
         if (cell_has_figure(result->cells[i]))
             judge_cell(inquiry, &view, i);

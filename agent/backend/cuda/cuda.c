@@ -212,6 +212,7 @@ static void pause_for(struct backend *backend, double seconds)
 static void destroy(struct backend *backend)
 {
     struct cuda *cuda = (struct cuda *)backend;
+    backend->collectives->ops->destroy(backend->collectives);
     if (cuda->discovery)
         discovery_destroy(cuda->discovery);
     arena_destroy(cuda->arena);
@@ -245,6 +246,7 @@ struct backend *cuda_create(uint32_t aliases)
         destroy,
     };
     struct cuda *cuda = g_new(struct cuda, 1);
-    *cuda = (struct cuda){{&OPS}, g_get_monotonic_time(), aliases, .arena = arena_create()};
+    *cuda = (struct cuda){{.ops = &OPS}, g_get_monotonic_time(), aliases, .arena = arena_create()};
+    cuda->backend.collectives = cuda_collectives_create(cuda);
     return &cuda->backend;
 }

@@ -86,6 +86,11 @@ static cudaError_t queue(struct cuda *cuda, struct stream *stream, const struct 
                           answers_for(cuda, number_of(launch)), stream->tally);
     case KERNEL_MATRIX_FILL:
         return kernel_matrix_fill(on, matrices_of(launch), launch->seed);
+    case KERNEL_TERM_FILL:
+        return kernel_term_fill(on, address(dst), dst.size_bytes, launch->seed, launch->count);
+    case KERNEL_SUM_CHECK:
+        return kernel_sum_check(on, address(src), src.size_bytes, launch->seed, launch->count,
+                                stream->tally);
     default:
         return kernel_matrix_check(on, matrices_of(launch), stream->tally);
     }

@@ -1,7 +1,7 @@
 /* What the files of the CUDA backend share. */
 #pragma once
 
-#include "backend/backend.h"
+#include "backend/collective.h"
 #include "facts/discovery.h"
 #include "kernels/kernels.h"
 
@@ -52,6 +52,9 @@ void cuda_allocate(struct backend *backend, struct allocation *allocations, size
 bool cuda_launch(struct backend *backend, struct stream *stream, const struct launch *launch,
                  struct error *error);
 void cuda_check_on_cpu(struct backend *backend, const struct launch *launch, struct tally *tally);
+
+/* Sets NCCL's environment variables, so it comes before any thread. */
+struct collectives *cuda_collectives_create(struct cuda *cuda);
 
 /* Queues the product, loading cuBLASLt when first called. `scratch` has MATRIX_SCRATCH_BYTES. */
 bool cuda_multiply(struct cuda *cuda, struct stream *stream, struct kernel_matrices matrices,

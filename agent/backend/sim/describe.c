@@ -117,7 +117,7 @@ static void describe_chip(const struct sim_machine *machine, const struct sim_gp
     FACT_SET(gpu, power_limit_w, state->power_limit_w);
     FACT_SET(gpu, default_power_limit_w, chip->power_w);
     if (state->nic_gbits) {
-        gpu->nic = arena_printf(arena, "mlx5_%u", state->slot);
+        gpu->nic = arena_printf(arena, SIM_NIC_NAME, state->slot);
         FACT_SET(gpu, nic_gbits, state->nic_gbits);
     }
     FACT_SET(gpu, mig, state->mig);

@@ -97,5 +97,12 @@ void sim_work_complete(struct sim_machine *machine, const struct sim_work *work,
     case KERNEL_MATRIX_CHECK:
         complete_matrix(launch, tally);
         break;
+    case KERNEL_TERM_FILL:
+        sim_memory_fill(launch->dst, FILL_PATTERN, sim_term_seed(launch->seed, launch->count), 0);
+        break;
+    case KERNEL_SUM_CHECK:
+        sim_memory_check(launch->src, FILL_PATTERN, sim_sum_seed(launch->seed, launch->count), 0,
+                         tally);
+        break;
     }
 }

@@ -177,8 +177,15 @@ static bool plant_config_drift(const struct order *order)
 
 static bool plant_slow_network(const struct order *order)
 {
-    order->gpu->nic_gbits /= 2;
-    return need(order, order->gpu->nic_gbits, "NIC under a PCIe switch") && take_nothing(order);
+    if (!order->argument || argument_is(order, "rate"))
+        order->gpu->nic_gbits /= 2;
+    else if (argument_is(order, "errors"))
+        order->gpu->nic_errors = true;
+    else if (argument_is(order, "rdma"))
+        order->gpu->no_rdma = true;
+    else
+        return wrong_argument(order, "rate, errors or rdma");
+    return need(order, order->gpu->nic_gbits, "RDMA port");
 }
 
 static bool plant_gpu_missing(const struct order *order)
@@ -277,6 +284,12 @@ static bool plant_confidential(const struct order *order)
            take_nothing(order);
 }
 
+static bool plant_no_nccl(const struct order *order)
+{
+    order->machine->no_nccl = true;
+    return take_nothing(order);
+}
+
 static bool plant_display(const struct order *order)
 {
     order->gpu->display = true;
@@ -307,6 +320,7 @@ static const struct kind {
     {"mig", plant_mig},
     {"confidential", plant_confidential},
     {"display", plant_display},
+    {"no_nccl", plant_no_nccl},
 };
 
 static const struct kind *find_kind(const char *name, struct error *error)

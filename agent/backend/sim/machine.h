@@ -23,6 +23,8 @@ enum sim_mishap {
     MISHAP_COUNT
 };
 
+#define SIM_NIC_NAME "mlx5_%u" /* by its GPU's slot */
+
 struct sim_gpu {
     uint32_t slot; /* its index while no GPU is missing */
     uint32_t socket;
@@ -32,7 +34,9 @@ struct sim_gpu {
 
     /* As built, until a fault changes them. */
     uint32_t generation, width, nvlinks_active, power_limit_w;
-    uint32_t nic_gbits; /* 0 with no NIC under its switch */
+    uint32_t nic_gbits; /* 0 with no RDMA port */
+    bool nic_errors;    /* its port loses packets, though it has trained as it should */
+    bool no_rdma;       /* GPUDirect RDMA is off */
     uint32_t numa_node; /* as the firmware tells it */
     double clock_share; /* left by a thermal slowdown */
     double spell_depth; /* what the host link loses in a bad spell */
@@ -63,7 +67,7 @@ struct sim_machine {
     uint32_t gpu_count;
     struct sim_gpu gpus[SIM_MAX_GPUS];
     uint8_t mesh[SIM_MAX_GPUS][SIM_MAX_GPUS]; /* working NVLinks, by slot */
-    bool other_driver, confidential;
+    bool other_driver, confidential, no_nccl;
     uint64_t allocated_bytes[SIM_MAX_SOCKETS];
 };
 

@@ -186,3 +186,9 @@ bool sim_memory_holds(struct span span, enum sim_content content, uint64_t key)
     const struct extent *held = extent_at(span.buffer, find(span.buffer, span.offset_bytes));
     return held->end_bytes >= wanted.end_bytes && same_stripes(held, &wanted);
 }
+
+bool sim_memory_find_seed(struct span span, uint64_t *seed)
+{
+    *seed = extent_at(span.buffer, find(span.buffer, span.offset_bytes))->stripe[0].key;
+    return sim_memory_holds(span, CONTENT_PATTERN, *seed);
+}

@@ -44,3 +44,17 @@ void sim_memory_copy(struct span dst, struct span src, enum sim_stripes stripes)
 /* For a structure that is of use only as a whole. `key` tells one such from another. */
 void sim_memory_put(struct span span, enum sim_content content, uint64_t key);
 bool sim_memory_holds(struct span span, enum sim_content content, uint64_t key);
+
+/* Whether the span holds one pattern from its start, and which. */
+bool sim_memory_find_seed(struct span span, uint64_t *seed);
+
+/* An all-reduce's terms and sums are kept as patterns, of seeds that nothing else has. */
+static inline uint64_t sim_term_seed(uint64_t seed, uint64_t rank)
+{
+    return seed + 1 + rank;
+}
+
+static inline uint64_t sim_sum_seed(uint64_t seed, uint64_t ranks)
+{
+    return seed + (ranks << 20);
+}

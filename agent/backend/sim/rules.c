@@ -28,6 +28,8 @@ static const struct signature {
     [KERNEL_MATRIX_FILL] = {false, true, SIM_WORD_BYTES, TRAIT_SM},
     [KERNEL_MATRIX_MULTIPLY] = {false, true, SIM_WORD_BYTES, TRAIT_SM | TRAIT_MEASURED},
     [KERNEL_MATRIX_CHECK] = {false, true, SIM_WORD_BYTES, TRAIT_SM},
+    [KERNEL_TERM_FILL] = {false, true, SIM_WORD_BYTES, TRAIT_SM},
+    [KERNEL_SUM_CHECK] = {true, false, SIM_WORD_BYTES, TRAIT_SM},
 };
 
 bool sim_span_valid(struct span span, uint64_t alignment_bytes, struct error *error)

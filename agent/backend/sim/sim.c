@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "sim/collective.h"
 #include "sim/describe.h"
 #include "sim/fault.h"
 #include "sim/sensors.h"
@@ -422,6 +423,7 @@ static void pause_for(struct backend *backend, double seconds)
 static void destroy(struct backend *backend)
 {
     struct sim *sim = sim_of(backend);
+    backend->collectives->ops->destroy(backend->collectives);
     sim_timeline_destroy(sim->timeline);
     g_ptr_array_unref(sim->buffers);
     arena_destroy(sim->handles);
@@ -472,6 +474,7 @@ struct backend *sim_create(const struct sim_options *options, struct error *erro
 
     struct sim *sim = g_new0(struct sim, 1);
     sim->backend.ops = &OPS;
+    sim->backend.collectives = sim_collectives_create(&sim->backend, &sim->machine);
     sim->machine = machine;
     sim->timeline = sim_timeline_create(&sim->machine);
     sim->buffers = g_ptr_array_new_with_free_func(sim_buffer_destroy);

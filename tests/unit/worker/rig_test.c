@@ -41,7 +41,7 @@ static void every_pair_of_ten_gpus_connects_within_the_limit_of_eight_peers(void
     Fb__HostFacts *facts = message_new(arena, &fb__host_facts__descriptor);
     for (int gpu = 0; gpu < GPUS; gpu++)
         MESSAGE_APPEND(arena, facts, gpus, message_new(arena, &fb__gpu__descriptor));
-    struct peering peering = {.backend = {&OPS}};
+    struct peering peering = {.backend = {.ops = &OPS}};
     struct rig rig;
     rig_init(&rig, &peering.backend);
     rig.facts = facts;

@@ -1,0 +1,47 @@
+/* Collective operations, with NCCL's rules. A backend is in one communicator at a time.
+ *
+ * A failed call gives STATUS_UNSUPPORTED where there is no library, STATUS_FAILED for a fault of
+ * this host's GPUs, and another status for what may lie in the set-up, the network or another host.
+ * None may be made while the gate is shut, since any of them can block. */
+#pragma once
+
+#include "backend/backend.h"
+#include "proto/results.pb-c.h"
+
+enum {
+    COLLECTIVE_RANKS_MAX = 2048 /* up to which the sum of KERNEL_TERM_FILL's terms is exact */
+};
+
+/* A rank on this host. Its spans lie on its stream's GPU, which no other rank has. */
+struct collective_member {
+    uint32_t rank;
+    struct stream *stream;
+    struct span src, dst;
+};
+
+struct collective_ops {
+    /* Comes first, and may be repeated. */
+    bool (*load)(struct collectives *, struct error *);
+    /* Makes the token by which the ranks of one communicator find each other. */
+    bool (*offer)(struct collectives *, GBytes **token, struct error *);
+    /* Returns when all `ranks` have joined. Follow it with `leave`, even if it fails. */
+    bool (*join)(struct collectives *, GBytes *token, uint32_t ranks,
+                 const struct collective_member *, size_t count, struct error *);
+    /* Queues one operation for each member, on the first bytes of its spans: ALL_REDUCE adds
+     * floats, and SEND_RECEIVE swaps with the other of two ranks. Every rank must queue the same
+     * ones. The first, and the first of a new size, may wait for the other hosts. */
+    bool (*queue)(struct collectives *, Fb__Engine, uint64_t size_bytes, struct error *);
+    /* Waits for the members' streams. Unlike `finish`, it notices a broken connection, and gives
+     * STATUS_TIMED_OUT after `patience_s`. */
+    bool (*wait)(struct collectives *, double patience_s, struct error *);
+    /* How this host's members have sent and received so far. */
+    void (*describe)(struct collectives *, struct arena *, Fb__Transport *);
+    /* Drops whatever is still queued, and waits for no other rank. */
+    void (*leave)(struct collectives *);
+    void (*destroy)(struct collectives *);
+};
+
+/* The first member of each implementation. */
+struct collectives {
+    const struct collective_ops *ops;
+};

@@ -1,0 +1,1 @@
+fleetbw_module(nccl USES backend PRIVATE ${CMAKE_DL_LIBS})

@@ -1,0 +1,10 @@
+/* How NCCL carried the data. No call tells that, so it is read from NCCL's log. Pure. */
+#pragma once
+
+#include "common/message.h"
+#include "proto/results.pb-c.h"
+
+/* `log` is all that this process has logged, at level INFO for the subsystems INIT and NET. The
+ * communicator in question began at `start_bytes`. What the log does not tell stays empty. */
+void nccl_read_transport(const char *log, size_t start_bytes, struct arena *arena,
+                         Fb__Transport *transport);

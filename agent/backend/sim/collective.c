@@ -1,0 +1,304 @@
+/* The ranks meet in a segment, whose key is the token. An operation is a kernel on each member's
+ * stream that lasts as long as the slowest host needs. At each wait the ranks compare what they
+ * have queued, and take their results from what the others' sources hold. */
+#include "sim/collective.h"
+
+#include <string.h>
+
+#include "sim/network.h"
+#include "sim/segment.h"
+#include "sim/timeline.h"
+
+#define START_S 0.6            /* to load the library, or to form a communicator */
+#define HOP_S 2.5e-6           /* that each rank adds to an operation */
+#define OWN_BYTES (1800 * MIB) /* NCCL's buffers on each GPU */
+enum {
+    POLL_US = 500,
+    POLLS_TO_A_LOOK = 20, /* at whether the awaited rank lives */
+    POLLS_MAX = 60000,
+};
+
+/* What a rank has done by one wait. */
+struct stand {
+    uint64_t digest; /* of the operations that it has queued */
+    bool sound;      /* its source holds a pattern, which it passes on unharmed */
+    uint64_t seed;
+};
+
+struct seat {
+    struct sim_segment_key pulse; /* of a segment that lasts while the rank is in */
+    uint32_t ranks;
+    double bus_gbps;
+    uint64_t arrivals;      /* its join, and each wait since */
+    struct stand stands[2]; /* by the parity of that, as a rank can be one wait ahead */
+};
+
+#define MEETING_BYTES (COLLECTIVE_RANKS_MAX * sizeof(struct seat))
+
+struct communicator {
+    struct collectives collectives;
+    struct backend *backend;
+    struct sim_machine *machine;
+    bool loaded;
+    struct sim_segment *offered, *meeting, *pulse;
+    uint32_t ranks;
+    size_t count;
+    struct collective_member members[SIM_MAX_GPUS];
+    gpu_set gpus;
+    bool joined;
+    double bus_gbps;
+    uint64_t arrivals, digest;
+    Fb__Engine engine;
+    uint64_t pending_bytes; /* the largest operation since the last wait */
+};
+
+static bool load(struct collectives *collectives, struct error *error)
+{
+    struct communicator *self = (struct communicator *)collectives;
+    if (self->machine->no_nccl)
+        return error_set(error, STATUS_UNSUPPORTED, "cannot load NCCL: this host has none");
+    if (!self->loaded)
+        self->backend->ops->pause(self->backend, START_S);
+    self->loaded = true;
+    return true;
+}
+
+static bool offer(struct collectives *collectives, GBytes **token, struct error *error)
+{
+    struct communicator *self = (struct communicator *)collectives;
+    g_assert(self->loaded);
+    sim_segment_destroy(self->offered);
+    self->offered = sim_segment_create(MEETING_BYTES, error);
+    if (!self->offered)
+        return false;
+    struct sim_segment_key key = sim_segment_key(self->offered);
+    *token = g_bytes_new(&key, sizeof key);
+    return true;
+}
+
+static struct seat read_seat(struct communicator *self, uint32_t rank)
+{
+    struct seat seat = ((struct seat *)sim_segment_lock(self->meeting))[rank];
+    sim_segment_unlock(self->meeting);
+    return seat;
+}
+
+static bool is_gone(struct communicator *self, const struct seat *seat)
+{
+    if (!seat->arrivals)
+        return !sim_segment_maker_lives(self->meeting);
+    struct error error;
+    struct sim_segment *pulse = sim_segment_attach(seat->pulse, 0, &error);
+    bool gone = !pulse;
+    sim_segment_destroy(pulse);
+    return gone;
+}
+
+/* Waits, in real time, until the rank has come as far as this host. */
+static bool await_rank(struct communicator *self, uint32_t rank, struct seat *seat,
+                       struct error *error)
+{
+    bool gone = false; /* it may have arrived just before it went, so look once more */
+    for (int polls = 1; (*seat = read_seat(self, rank)).arrivals < self->arrivals; polls++) {
+        if (gone)
+            return error_set(error, STATUS_INVALID, "NCCL's rank %u has exited", rank);
+        if (polls == POLLS_MAX)
+            return error_set(error, STATUS_TIMED_OUT, "NCCL's rank %u does not answer", rank);
+        gone = polls % POLLS_TO_A_LOOK == 0 && is_gone(self, seat);
+        g_usleep(POLL_US);
+    }
+    return true;
+}
+
+static bool admit(struct communicator *self, const struct collective_member *member,
+                  struct error *error)
+{
+    uint32_t gpu = member->stream->gpu;
+    if (member->rank >= self->ranks)
+        return error_set(error, STATUS_INVALID, "there is no rank %u among %u", member->rank,
+                         self->ranks);
+    if (self->gpus & GPU_BIT(gpu))
+        return error_set(error, STATUS_INVALID, "two ranks are on gpu%u", gpu);
+    const struct span spans[] = {member->src, member->dst};
+    for (size_t i = 0; i < G_N_ELEMENTS(spans); i++) {
+        if (!sim_span_valid(spans[i], SIM_WORD_BYTES, error))
+            return false;
+        if (spans[i].buffer->kind != FB__ENDPOINT__KIND__GPU || spans[i].buffer->place != gpu)
+            return error_set(error, STATUS_INVALID, "a buffer of rank %u is not on its GPU",
+                             member->rank);
+    }
+    self->members[self->count++] = *member;
+    self->gpus |= GPU_BIT(gpu);
+    self->machine->gpus[gpu].allocated_bytes += OWN_BYTES;
+    return true;
+}
+
+static bool take_seats(struct communicator *self, struct error *error)
+{
+    struct seat own = {sim_segment_key(self->pulse), self->ranks,
+                       sim_network_bus_gbps(self->machine, self->gpus, self->count < self->ranks),
+                       .arrivals = ++self->arrivals};
+    struct seat *seats = sim_segment_lock(self->meeting);
+    size_t i = 0;
+    for (; i < self->count && !seats[self->members[i].rank].arrivals; i++)
+        seats[self->members[i].rank] = own;
+    sim_segment_unlock(self->meeting);
+    return i == self->count ||
+           error_set(error, STATUS_INVALID, "rank %u has joined already", self->members[i].rank);
+}
+
+static bool join(struct collectives *collectives, GBytes *token, uint32_t ranks,
+                 const struct collective_member *members, size_t count, struct error *error)
+{
+    struct communicator *self = (struct communicator *)collectives;
+    struct sim_segment_key key;
+    g_assert(self->loaded && !self->count && count && ranks <= COLLECTIVE_RANKS_MAX);
+    if (g_bytes_get_size(token) != sizeof key)
+        return error_set(error, STATUS_INVALID, "the first host's token is not a simulator's");
+    memcpy(&key, g_bytes_get_data(token, NULL), sizeof key);
+    self->ranks = ranks;
+    for (size_t i = 0; i < count; i++)
+        if (!admit(self, &members[i], error))
+            return false;
+    if (!(self->meeting = sim_segment_attach(key, MEETING_BYTES, error)) ||
+        !(self->pulse = sim_segment_create(0, error)) || !take_seats(self, error))
+        return false;
+
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        struct seat seat;
+        if (!await_rank(self, rank, &seat, error))
+            return false;
+        if (seat.ranks != ranks)
+            return error_set(error, STATUS_INVALID, "rank %u counts %u ranks, and not %u", rank,
+                             seat.ranks, ranks);
+        self->bus_gbps = rank ? MIN(self->bus_gbps, seat.bus_gbps) : seat.bus_gbps;
+    }
+    self->backend->ops->pause(self->backend, START_S);
+    self->joined = true;
+    return true;
+}
+
+static bool queue(struct collectives *collectives, Fb__Engine engine, uint64_t size_bytes,
+                  struct error *error)
+{
+    struct communicator *self = (struct communicator *)collectives;
+    bool adds = engine == FB__ENGINE__ALL_REDUCE;
+    if (!self->joined)
+        return error_set(error, STATUS_INVALID, "there is no communicator");
+    if (!adds && (engine != FB__ENGINE__SEND_RECEIVE || self->ranks != 2))
+        return error_set(error, STATUS_INVALID, "%u ranks have no such operation", self->ranks);
+    double bus_bytes = size_bytes * (adds ? MAX(2.0 * (self->ranks - 1) / self->ranks, 1) : 1);
+    struct launch spin = {KERNEL_SPIN,
+                          .count = bus_bytes / self->bus_gbps + self->ranks * HOP_S * 1e9};
+    for (size_t i = 0; i < self->count; i++) {
+        const struct collective_member *member = &self->members[i];
+        if (size_bytes > MIN(member->src.size_bytes, member->dst.size_bytes))
+            return error_set(error, STATUS_FAILED, "an operation overruns its buffers");
+        if (!self->backend->ops->launch(self->backend, member->stream, &spin, error))
+            return false;
+    }
+    self->digest = self->digest * 1000003 + size_bytes + engine;
+    self->engine = engine;
+    self->pending_bytes = MAX(self->pending_bytes, size_bytes);
+    return true;
+}
+
+static struct span pending(const struct communicator *self, struct span span)
+{
+    return (struct span){span.buffer, span.offset_bytes, self->pending_bytes};
+}
+
+static void publish(struct communicator *self)
+{
+    struct sim_work work = {.traits = TRAIT_MEASURED | TRAIT_SM | TRAIT_READ | TRAIT_WRITE};
+    for (size_t i = 0; i < self->count; i++)
+        work.traits |= TRAIT_SLOT_0 << self->machine->gpus[self->members[i].stream->gpu].slot;
+    bool corrupts = sim_work_struck(self->machine, &work, MISHAP_CORRUPTION) >= 0;
+    self->arrivals++;
+    struct seat *seats = sim_segment_lock(self->meeting);
+    for (size_t i = 0; i < self->count; i++) {
+        struct seat *seat = &seats[self->members[i].rank];
+        struct stand *stand = &seat->stands[self->arrivals % 2];
+        stand->digest = self->digest;
+        stand->sound =
+            !corrupts && sim_memory_find_seed(pending(self, self->members[i].src), &stand->seed);
+        seat->arrivals = self->arrivals;
+    }
+    sim_segment_unlock(self->meeting);
+}
+
+/* What one rank spoils in a sum reaches them all. */
+static void deliver(struct communicator *self, const struct stand *stands)
+{
+    uint64_t seed = stands[0].seed - sim_term_seed(0, 0);
+    struct stand sum = {.sound = true, .seed = sim_sum_seed(seed, self->ranks)};
+    for (uint32_t rank = 0; rank < self->ranks; rank++)
+        sum.sound &= stands[rank].sound && stands[rank].seed == sim_term_seed(seed, rank);
+    for (size_t i = 0; i < self->count; i++) {
+        const struct collective_member *member = &self->members[i];
+        struct stand result = self->engine == FB__ENGINE__ALL_REDUCE ? sum : stands[!member->rank];
+        if (result.sound)
+            sim_memory_fill(pending(self, member->dst), FILL_PATTERN, result.seed, 0);
+        else
+            sim_memory_put(pending(self, member->dst), CONTENT_GARBAGE, 0);
+    }
+    self->pending_bytes = 0;
+}
+
+static bool wait_for(struct collectives *collectives, double patience_s, struct error *error)
+{
+    struct communicator *self = (struct communicator *)collectives;
+    for (size_t i = 0; i < self->count; i++)
+        if (!self->backend->ops->finish(self->backend, self->members[i].stream, error))
+            return false;
+    if (!self->pending_bytes)
+        return true;
+    publish(self);
+    g_autofree struct stand *stands = g_new0(struct stand, MAX(self->ranks, 2));
+    for (uint32_t rank = 0; rank < self->ranks; rank++) {
+        struct seat seat;
+        if (!await_rank(self, rank, &seat, error))
+            return false;
+        stands[rank] = seat.stands[self->arrivals % 2];
+        if (stands[rank].digest != self->digest)
+            return error_set(error, STATUS_FAILED,
+                             "rank %u queued other operations, on which NCCL would hang", rank);
+    }
+    deliver(self, stands);
+    return true;
+}
+
+static void describe(struct collectives *collectives, struct arena *arena, Fb__Transport *transport)
+{
+    struct communicator *self = (struct communicator *)collectives;
+    if (self->digest) /* NCCL connects at the first operation */
+        sim_network_describe(self->machine, self->gpus, self->count < self->ranks, arena,
+                             transport);
+}
+
+static void leave(struct collectives *collectives)
+{
+    struct communicator *self = (struct communicator *)collectives;
+    for (size_t i = 0; i < self->count; i++)
+        self->machine->gpus[self->members[i].stream->gpu].allocated_bytes -= OWN_BYTES;
+    sim_segment_destroy(self->pulse);
+    sim_segment_destroy(self->meeting);
+    sim_segment_destroy(self->offered);
+    *self =
+        (struct communicator){*collectives, self->backend, self->machine, .loaded = self->loaded};
+}
+
+static void destroy(struct collectives *collectives)
+{
+    leave(collectives);
+    g_free(collectives);
+}
+
+struct collectives *sim_collectives_create(struct backend *backend, struct sim_machine *machine)
+{
+    static const struct collective_ops OPS = {load,     offer,    join,  queue,
+                                              wait_for, describe, leave, destroy};
+    struct communicator *self = g_new(struct communicator, 1);
+    *self = (struct communicator){{&OPS}, backend, .machine = machine};
+    return &self->collectives;
+}

@@ -1,0 +1,8 @@
+/* The simulator's NCCL. */
+#pragma once
+
+#include "backend/collective.h"
+#include "sim/machine.h"
+
+/* Both must outlast it. */
+struct collectives *sim_collectives_create(struct backend *backend, struct sim_machine *machine);

@@ -1,0 +1,123 @@
+#include "sim/network.h"
+
+#include <math.h>
+
+#include "sim/fabric.h"
+
+/* Bus bandwidth as a share of what a copy engine moves over the same links. */
+#define IN_SWITCH_SHARE 0.775 /* which gives 480 GB/s on eight H100s */
+#define NVLINK_SHARE 0.85
+#define PCIE_SHARE 0.8
+#define THROUGH_HOST_SHARE 0.5
+
+#define RAIL_SHARE 0.97    /* of a port's rate that is payload */
+#define NO_RDMA_SHARE 0.45 /* of that, when the data stops in host memory */
+#define SOCKET_GBPS 1.1    /* the 10 Gb/s Ethernet of a host with no RDMA port */
+
+static double route_gbps(struct sim_machine *machine, uint32_t gpu, struct sim_place to)
+{
+    double capacities[SIM_MAX_RESOURCES], gbps = INFINITY;
+    struct sim_load load = {0};
+    sim_fabric_capacities(machine, capacities);
+    sim_fabric_route(machine, (struct sim_place){false, gpu}, to, 1, 0, &load);
+    for (uint32_t i = 0; i < load.demand_count; i++)
+        gbps = MIN(gbps, capacities[load.demands[i].resource] / load.demands[i].weight / 1e9);
+    return gbps;
+}
+
+static double host_link_gbps(struct sim_machine *machine, uint32_t gpu)
+{
+    return route_gbps(machine, gpu, (struct sim_place){true, machine->gpus[gpu].numa_node});
+}
+
+static bool reaches_a_peer(const struct sim_machine *machine, uint32_t gpu, gpu_set gpus)
+{
+    for (int peer = -1; (peer = g_bit_nth_lsf(gpus, peer)) >= 0;)
+        if (sim_machine_can_access(machine, gpu, peer))
+            return true;
+    return false;
+}
+
+static bool adds_in_switch(const struct sim_machine *machine, gpu_set gpus)
+{
+    for (int gpu = -1; (gpu = g_bit_nth_lsf(gpus, gpu)) >= 0;)
+        if (!machine->gpus[gpu].nvlinks_active)
+            return false;
+    return machine->model->nvswitch && machine->model->chip->capability >= 90 &&
+           __builtin_popcount(gpus) > 2;
+}
+
+/* Rings use every link of a mesh at once. Through a switch, one peer can fill them all. */
+static double within_host_gbps(struct sim_machine *machine, uint32_t gpu, gpu_set gpus)
+{
+    double nvlink_gbps = 0;
+    for (int peer = -1; (peer = g_bit_nth_lsf(gpus & ~GPU_BIT(gpu), peer)) >= 0;) {
+        if (!sim_machine_nvlinks(machine, gpu, peer))
+            continue;
+        double gbps = route_gbps(machine, gpu, (struct sim_place){false, peer});
+        nvlink_gbps = machine->model->mesh ? nvlink_gbps + gbps : MAX(nvlink_gbps, gbps);
+    }
+    /* When the switch adds, a link carries (n + 1) / n of the data, and not 2 (n - 1) / n. */
+    int count = __builtin_popcount(gpus);
+    if (adds_in_switch(machine, gpus))
+        return nvlink_gbps * IN_SWITCH_SHARE * 2 * (count - 1) / (count + 1);
+    if (nvlink_gbps > 0)
+        return nvlink_gbps * NVLINK_SHARE;
+    return host_link_gbps(machine, gpu) *
+           (reaches_a_peer(machine, gpu, gpus) ? PCIE_SHARE : THROUGH_HOST_SHARE);
+}
+
+static double rail_gbps(struct sim_machine *machine, uint32_t gpu)
+{
+    const struct sim_gpu *state = &machine->gpus[gpu];
+    double port_gbps = state->nic_gbits / 8.0 * RAIL_SHARE * (state->nic_errors ? 0.4 : 1);
+    return MIN(port_gbps, host_link_gbps(machine, gpu)) * (state->no_rdma ? NO_RDMA_SHARE : 1);
+}
+
+/* Every rail carries an equal part, so the slowest sets the pace of all. */
+double sim_network_bus_gbps(struct sim_machine *machine, gpu_set gpus, bool across)
+{
+    int count = __builtin_popcount(gpus);
+    double gbps = machine->model->chip->memory_clock_mhz * 1e-3 *
+                  machine->model->chip->memory_bus_bits / 8; /* a copy within its memory */
+    for (int gpu = -1; (gpu = g_bit_nth_lsf(gpus, gpu)) >= 0;) {
+        if (count > 1)
+            gbps = fmin(gbps, within_host_gbps(machine, gpu, gpus));
+        if (across)
+            gbps = fmin(gbps, machine->gpus[gpu].nic_gbits ? count * rail_gbps(machine, gpu)
+                                                           : SOCKET_GBPS);
+    }
+    return gbps;
+}
+
+static void add_word(GString *words, bool wanted, const char *word)
+{
+    if (wanted)
+        g_string_append_printf(words, "%s%s", words->len ? "+" : "", word);
+}
+
+void sim_network_describe(const struct sim_machine *machine, gpu_set gpus, bool across,
+                          struct arena *arena, Fb__Transport *transport)
+{
+    bool direct = false, through_host = false, ports = true, rdma = true;
+    g_autoptr(GString) name = g_string_new("");
+    g_autoptr(GString) nics = g_string_new("");
+    for (int gpu = -1; (gpu = g_bit_nth_lsf(gpus, gpu)) >= 0;) {
+        const struct sim_gpu *state = &machine->gpus[gpu];
+        if (gpus != GPU_BIT(gpu))
+            *(reaches_a_peer(machine, gpu, gpus) ? &direct : &through_host) = true;
+        ports &= state->nic_gbits > 0;
+        rdma &= state->nic_gbits && !state->no_rdma;
+        add_word(nics, true, arena_printf(arena, SIM_NIC_NAME, state->slot));
+    }
+    add_word(name, across && ports, "IB");
+    add_word(name, adds_in_switch(machine, gpus), "NVLS");
+    add_word(name, direct, "P2P");
+    add_word(name, through_host, "SHM");
+    add_word(name, across && !ports, "Socket");
+    transport->name = arena_strdup(arena, name->str);
+    if (!across)
+        return;
+    transport->nic = arena_strdup(arena, ports ? nics->str : "eth0");
+    transport->rdma = rdma ? FB__TRANSPORT__RDMA__RDMA_USED : FB__TRANSPORT__RDMA__RDMA_UNUSED;
+}

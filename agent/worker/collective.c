@@ -1,0 +1,246 @@
+/* The runner for NCCL's operations. They can block, so there is no gate: each batch begins with an
+ * operation that is not timed, which no rank can finish before all have come.
+ *
+ *   warm-up ┊ window ┊ window ┊ window ┊      on every rank; ┊ is an event */
+#include <inttypes.h>
+#include <math.h>
+
+#include "backend/collective.h"
+#include "worker/trial.h"
+
+#define FIRST_BYTES (2 * MIB)
+#define NCCL_BYTES (4096 * MIB) /* more than NCCL takes on a GPU */
+enum {
+    GROWTH = 4,
+    PER_WINDOW_MAX = 16,
+    WINDOWS_LEAST = 2,
+    QUEUED_MAX = 120, /* operations in a batch */
+    SCATTER_FACTOR = 3,
+};
+static const double OPERATION_MAX_S = 0.08; /* a slow network gets less than the whole buffer */
+static const double WINDOW_S = 0.001;
+static const double LEAST_S = 0.06;
+static const double PATIENCE_S = 10; /* for a batch that is overdue */
+
+G_STATIC_ASSERT((int)ROUND_FLOWS_MAX <= (int)COLLECTIVE_RANKS_MAX);
+
+#define COLLECTIVE(trial, operation, ...)                                                          \
+    ((trial)->rig->backend->collectives->ops->operation((trial)->rig->backend->collectives,        \
+                                                        __VA_ARGS__))
+
+/* All but `trial` is the same on every host. */
+struct runner {
+    struct trial *trial;
+    Fb__Engine engine;
+    uint32_t ranks;
+    uint64_t seed;
+    uint64_t size_bytes; /* of an operation */
+    double operation_s;
+    uint32_t per_window, windows; /* in a batch */
+};
+
+static uint32_t rank_of(const struct trial *trial, const struct lane *lane)
+{
+    return (uint32_t)(lane - trial->lanes);
+}
+
+static bool join(struct runner *runner, struct error *error)
+{
+    struct trial *trial = runner->trial;
+    if (trial->n_lanes > 1 && g_strcmp0(trial->rig->facts->simulated, "aliased") == 0)
+        return error_set(error, STATUS_UNSUPPORTED,
+                         "NCCL refuses two ranks on one GPU, and these are aliases of one");
+    g_autoptr(GBytes) token = NULL;
+    if (!collective_offer(trial, &token, error))
+        return false;
+    runner->seed = trial->lanes[0].seed;
+
+    struct collective_member members[GPUS_MAX];
+    for (size_t i = 0; i < trial->n_lanes; i++) {
+        const struct lane *lane = &trial->lanes[i];
+        members[i] =
+            (struct collective_member){rank_of(trial, lane), lane->stream, lane->src, lane->dst};
+    }
+    return COLLECTIVE(trial, join, token, runner->ranks, members, trial->n_lanes, error);
+}
+
+static bool record(struct trial *trial, size_t nth, struct error *error)
+{
+    for (size_t i = 0; i < trial->n_lanes; i++) {
+        struct event *event;
+        if (!rig_event(trial->rig, trial->lanes[i].flow->initiator, nth, &event, error) ||
+            !RIG(trial->rig, record, trial->lanes[i].stream, event, error))
+            return false;
+    }
+    return true;
+}
+
+static bool run_batch(const struct runner *runner, struct error *error)
+{
+    struct trial *trial = runner->trial;
+    for (uint32_t window = 0; window <= runner->windows; window++) {
+        for (uint32_t i = 0; i < (window ? runner->per_window : 1); i++)
+            if (!COLLECTIVE(trial, queue, runner->engine, runner->size_bytes, error))
+                return false;
+        if (!record(trial, window, error))
+            return false;
+    }
+    double expected_s = runner->operation_s * (runner->per_window * runner->windows + 1);
+    return COLLECTIVE(trial, wait, PATIENCE_S + SCATTER_FACTOR * expected_s, error);
+}
+
+static bool time_window(struct trial *trial, const struct lane *lane, size_t nth, double *seconds,
+                        struct error *error)
+{
+    struct event *from, *to;
+    return rig_event(trial->rig, lane->flow->initiator, nth, &from, error) &&
+           rig_event(trial->rig, lane->flow->initiator, nth + 1, &to, error) &&
+           RIG(trial->rig, elapsed, from, to, seconds, error);
+}
+
+/* Grows the operation to the whole buffer, or as far as a slow link allows. NCCL connects, and
+ * takes its memory, as it first meets each size. */
+static bool calibrate(struct runner *runner, struct error *error)
+{
+    struct trial *trial = runner->trial;
+    uint64_t room_bytes = trial->lanes[0].src.size_bytes;
+    runner->size_bytes = MIN(FIRST_BYTES, room_bytes);
+    runner->per_window = runner->windows = 1;
+    for (;;) {
+        if (!run_batch(runner, error) ||
+            !time_window(trial, &trial->lanes[0], 0, &runner->operation_s, error))
+            return false;
+        watch_settle(trial->watch);
+        uint64_t next_bytes = MIN(GROWTH * runner->size_bytes, room_bytes);
+        double next_s = runner->operation_s * (double)next_bytes / (double)runner->size_bytes;
+        if (next_bytes == runner->size_bytes || (next_s > OPERATION_MAX_S && !trial->whole_buffer))
+            return true;
+        runner->size_bytes = next_bytes;
+        runner->operation_s = next_s;
+    }
+}
+
+static bool launch_on(const struct runner *runner, const struct lane *lane, struct launch launch,
+                      struct error *error)
+{
+    launch.src.size_bytes = launch.dst.size_bytes = runner->size_bytes;
+    return RIG(runner->trial->rig, launch, lane->stream, &launch, error);
+}
+
+/* A sum needs numbers that add exactly. What is only sent can have every bit random. */
+static uint64_t sender_seed(const struct runner *runner, uint32_t rank)
+{
+    return runner->seed + ((uint64_t)rank << 41);
+}
+
+static bool arm(const struct runner *runner, const struct lane *lane, struct error *error)
+{
+    uint32_t rank = rank_of(runner->trial, lane);
+    struct launch term = {KERNEL_TERM_FILL, .dst = lane->src, .seed = runner->seed, .count = rank};
+    struct launch pattern = {KERNEL_FILL, .dst = lane->src, .seed = sender_seed(runner, rank)};
+    struct launch poison = {KERNEL_FILL, .dst = lane->dst, .fill = FILL_POISON,
+                            .seed = sender_seed(runner, !rank)};
+    return launch_on(runner, lane, runner->engine == FB__ENGINE__ALL_REDUCE ? term : pattern,
+                     error) &&
+           launch_on(runner, lane, poison, error);
+}
+
+static bool verify(const struct runner *runner, struct lane *lane, struct error *error)
+{
+    struct trial *trial = runner->trial;
+    bool adds = runner->engine == FB__ENGINE__ALL_REDUCE;
+    struct launch sum = {KERNEL_SUM_CHECK, .src = lane->dst, .seed = runner->seed,
+                         .count = runner->ranks};
+    struct launch pattern = {KERNEL_CHECK, .src = lane->dst,
+                             .seed = sender_seed(runner, !rank_of(trial, lane))};
+    struct tally tally;
+    if (!launch_on(runner, lane, adds ? sum : pattern, error) ||
+        !RIG(trial->rig, collect, lane->stream, &tally, error))
+        return false;
+    lane->figure->verified_bytes = runner->size_bytes;
+    if (tally.mismatches)
+        trial_condemn(trial, lane,
+                      "%s is wrong at offset %" PRIu64 " (wrong 16-byte words: %" PRIu64 ")",
+                      adds ? "the sum" : "the data that came back", tally.first_mismatch_bytes,
+                      tally.mismatches);
+    return true;
+}
+
+static bool count_windows(const struct runner *runner, struct lane *lane, struct error *error)
+{
+    for (uint32_t window = 0; window < runner->windows; window++) {
+        double seconds;
+        if (!time_window(runner->trial, lane, window, &seconds, error))
+            return false;
+        windows_add(&lane->windows, (double)runner->size_bytes * runner->per_window, seconds);
+    }
+    windows_end_batch(&lane->windows);
+    return true;
+}
+
+static bool measure(struct runner *runner, struct error *error)
+{
+    struct trial *trial = runner->trial;
+    const Fb__Settings *settings = trial->settings;
+    double least_s = LEAST_S * trial_effort(trial);
+    runner->per_window = CLAMP(lround(WINDOW_S / runner->operation_s), 1, PER_WINDOW_MAX);
+    double window_s = runner->per_window * runner->operation_s;
+    runner->windows = CLAMP(lround(ceil(least_s / settings->samples / window_s)), WINDOWS_LEAST,
+                            QUEUED_MAX / runner->per_window);
+    for (uint32_t batches = 1;; batches++) {
+        if (!run_batch(runner, error) || !watch_look(trial->watch, 0, error))
+            return false;
+        double scattered = 0;
+        for (size_t i = 0; i < trial->n_lanes; i++) {
+            if (!count_windows(runner, &trial->lanes[i], error))
+                return false;
+            scattered += !windows_agree(&trial->lanes[i].windows);
+        }
+        uint32_t windows = batches * runner->windows;
+        if (batches >= settings->samples && windows * runner->per_window >= settings->passes &&
+            windows * window_s >= least_s * (scattered > 0 ? SCATTER_FACTOR : 1))
+            return true;
+    }
+}
+
+static bool run(struct runner *runner, struct error *error)
+{
+    struct trial *trial = runner->trial;
+    if (!join(runner, error) || !calibrate(runner, error))
+        return false;
+    for (size_t i = 0; i < trial->n_lanes; i++)
+        if (!arm(runner, &trial->lanes[i], error))
+            return false;
+    if (!measure(runner, error))
+        return false;
+
+    /* Bus bandwidth, as nccl-tests has it: what each link of a ring would have to carry. */
+    double ranks = runner->ranks;
+    double bus_factor = runner->engine == FB__ENGINE__ALL_REDUCE ? 2 * (ranks - 1) / ranks : 1;
+    Fb__Transport *transport = message_new(trial->arena, &fb__transport__descriptor);
+    COLLECTIVE(trial, describe, trial->arena, transport);
+    for (size_t i = 0; i < trial->n_lanes; i++) {
+        struct lane *lane = &trial->lanes[i];
+        windows_rate(&lane->windows, bus_factor * 1e-9, lane->figure);
+        lane->figure->transport = transport;
+        if (!trial->settings->skip_verification && !verify(runner, lane, error))
+            return false;
+    }
+    return true;
+}
+
+bool collective_offer(struct trial *trial, GBytes **token, struct error *error)
+{
+    return COLLECTIVE(trial, load, error) && COLLECTIVE(trial, offer, token, error);
+}
+
+bool collective_run(struct trial *trial, struct error *error)
+{
+    struct runner runner = {trial, trial->round->flows[0]->engine, .ranks = trial->round->n_flows};
+    struct collectives *collectives = trial->rig->backend->collectives;
+    trial->watch->library_bytes = NCCL_BYTES;
+    bool ok = run(&runner, error);
+    collectives->ops->leave(collectives);
+    watch_settle(trial->watch);
+    return ok;
+}
