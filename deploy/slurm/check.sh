@@ -1,0 +1,173 @@
+#!/bin/bash
+# The body of `prolog` and `health-check`. `fleetbw health` decides; this tells Slurm.
+
+# shellcheck source=deploy/slurm/site.sh
+. "${BASH_SOURCE[0]%/*}/site.sh"
+
+MEASURE_LIMIT_S=16 # a second more than `fleetbw health` gives itself
+CHECK_LIMIT_S=18
+LOG_LIMIT_S=1
+REASON_MAX=255 # what Slurm's accounting database holds
+MUTEX=fleetbw-drain
+
+# Slurm's GPU numbers as fleetbw's, which are in PCI order. The driver has a folder for each GPU,
+# named by its address.
+gpus_of_job() {
+    local file index=0 number indices=()
+    local -A index_of_minor
+    if [[ ${setting[gpu-order]} == pci ]]; then
+        echo "$SLURM_JOB_GPUS"
+        return
+    fi
+    for file in "$proc"/driver/nvidia/gpus/*/information; do
+        [[ $(cat "$file" 2>/dev/null) =~ Device\ Minor:[[:space:]]*([0-9]+) ]] &&
+            index_of_minor[${BASH_REMATCH[1]}]=$index
+        index=$((index + 1))
+    done
+    for number in ${SLURM_JOB_GPUS//,/ }; do
+        [[ -n ${index_of_minor[$number]} ]] || return
+        indices+=("${index_of_minor[$number]}")
+    done
+    (IFS=, && echo "${indices[*]}")
+}
+
+# Adds to `scope`. Slurm numbers MIG instances as if they were GPUs.
+choose_for_prolog() {
+    local gpus=none
+    if [[ -n $SLURM_JOB_GPUS && $CUDA_VISIBLE_DEVICES != *MIG-* ]] && ! gpus=$(gpus_of_job); then
+        echo "the driver lacks a device of GPUs $SLURM_JOB_GPUS; check gpu-order"
+        gpus=none
+    fi
+    scope+=(--preempt --gpus "$gpus" --label "slurm_job=$SLURM_JOB_ID")
+}
+
+# HealthCheckNodeState may be ANY, for another check's sake, and slurmd also runs this as it starts.
+is_idle() {
+    local job
+    if job=$(find_job_step); then
+        echo "skipped: job $job is running"
+    elif ! ask_about_node "$SLURMD_NODENAME"; then
+        echo "skipped: scontrol does not say whether the node is idle"
+    elif node_is_allocated || [[ $node_state =~ DRAIN|DOWN|FAIL|MAINT ]]; then
+        echo "skipped: the node is $node_state"
+    else
+        return 0
+    fi
+    return 1
+}
+
+is_under_cap() {
+    local nodes count
+    if ! nodes=$(sinfo --all --noheader --Node --format '%N %E'); then
+        echo "not drained: sinfo cannot count the drained nodes"
+        return 1
+    fi
+    count=$(sort -u <<<"$nodes" | grep -c '^[^ ]* fleetbw:')
+    ((count < setting[max-drained])) && return
+    echo "not drained: fleetbw has drained $count of the cluster's nodes, and max-drained is" \
+        "${setting[max-drained]}"
+    return 1
+}
+
+# Nodes that count at the same moment would all find room under the cap. The controller refuses a
+# second reservation of one name, so one serves as a mutex, and it lapses if its holder dies.
+take_mutex() {
+    local refusal tries
+    for tries in {1..8}; do
+        is_under_cap || return
+        refusal=$(scontrol create ReservationName=$MUTEX "Nodes=$SLURMD_NODENAME" Users=root \
+            StartTime=now Duration=1 Flags=IGNORE_JOBS,OVERLAP 2>&1) && return
+        sleep "0.$((RANDOM % 4 + 1))"
+    done
+    echo "not drained: the reservation $MUTEX was refused $tries times: ${refusal//$'\n'/ }"
+    return 1
+}
+
+# Leaves the file `drained` once the node is so.
+drain() {
+    if [[ ${setting[drain]} != yes ]]; then
+        echo "not drained: draining is off in $settings_file"
+    elif ! ask_about_node "$SLURMD_NODENAME"; then
+        echo "not drained: scontrol does not give the node's state"
+    elif [[ $node_state =~ DRAIN|DOWN|FAIL ]]; then
+        touch "$scratch/drained"
+        echo "the node is $node_state already, and keeps its reason"
+    elif take_mutex; then
+        is_under_cap &&
+            scontrol update "NodeName=$SLURMD_NODENAME" State=DRAIN "Reason=${1:0:REASON_MAX}" &&
+            touch "$scratch/drained" && echo drained
+        scontrol delete ReservationName=$MUTEX
+    fi
+}
+
+# A check is one run, or two when it had to confirm. Names sort by time.
+save_results() {
+    local folder=${setting[results]}/$SLURMD_NODENAME run saved
+    [[ -n ${setting[results]} && -d $FLEETBW_HOME ]] || return 0
+    umask 002
+    mkdir -p "$folder" || return 0
+    for run in 1 2; do
+        fleetbw report $run --json --output "$folder/$(date -u +%Y%m%dT%H%M%S.%N)-$kind.json" \
+            2>"$scratch/complaint"
+        [[ $run:$? =~ :[013]|2:2 ]] || cat "$scratch/complaint"
+    done
+    saved=("$folder"/*.json)
+    ((${#saved[@]} <= setting[keep])) || rm -f -- "${saved[@]:0:${#saved[@]}-setting[keep]}"
+}
+
+check() {
+    local scope=(--host "$SLURMD_NODENAME" --label "check=$kind") options answer status
+    ((${#mistakes[@]} == 0)) || printf '%s; draining is off\n' "${mistakes[@]}"
+    if [[ -z $SLURMD_NODENAME ]]; then
+        echo "skipped: SLURMD_NODENAME is not set; this is for slurmd to run"
+        return
+    elif [[ $kind == prolog ]]; then
+        choose_for_prolog
+    elif ! is_idle; then
+        return 0
+    fi
+    read -r -a options <<<"${setting[options]}"
+    unset CUDA_VISIBLE_DEVICES
+    export FLEETBW_HOME=$scratch/home
+    bounded $MEASURE_LIMIT_S fleetbw health "${scope[@]}" "${options[@]}" >"$scratch/answer"
+    status=$?
+    read -r answer <"$scratch/answer"
+    echo "${answer:-unknown: fleetbw gave no answer, and ended with status $status}"
+    # Status 1 is not enough: a sanitizer or a wrapper may exit so.
+    [[ $status != 1 || $answer != 'drain: '* ]] || drain "fleetbw: ${answer#drain: }"
+    save_results
+}
+
+write_log() {
+    local line subject="$SLURMD_NODENAME $kind${SLURM_JOB_ID:+ of job $SLURM_JOB_ID}"
+    while IFS= read -r line; do
+        if [[ -n ${setting[log]} ]]; then
+            echo "$(date -u +%FT%TZ) $subject: $line" >>"${setting[log]}"
+        else
+            logger -t fleetbw -p daemon.notice -- "$subject: $line"
+        fi
+    done <"$scratch/log"
+}
+
+# stage FUNCTION SECONDS: runs it in another process, which cannot outstay its time.
+stage() {
+    # shellcheck disable=SC2016 # that process expands them
+    bounded "$2" "$BASH" -c '. "$1/check.sh"; kind=$2 scratch=$3; read_settings; $4' \
+        "$0" "$here" "$kind" "$scratch" "$1" </dev/null
+}
+
+# supervise KIND: succeeds only if the node is drained. Whatever could fail or hang is a stage, and
+# is kept from our own output, since slurmd waits until that is closed.
+supervise() {
+    local status=1
+    kind=$1
+    read_settings
+    scratch=$(mktemp -d -t fleetbw-slurm.XXXXXX) || return
+    stage check $CHECK_LIMIT_S >"$scratch/log" 2>&1 ||
+        echo "the check was cut short, with status $?" >>"$scratch/log"
+    stage write_log $LOG_LIMIT_S >/dev/null 2>&1
+    cat "$scratch/log"
+    [[ -e $scratch/drained ]] && status=0
+    rm -rf "$scratch"
+    return $status
+}
