@@ -45,6 +45,13 @@ static Fb__FindingDigest *digest_finding(struct arena *arena, const struct host_
     digest->source = finding->source;
     digest->silenced = copy_text(arena, finding->silenced);
     digest->cells = finding->n_cells;
+    if (finding->n_cells) {
+        const struct finding_cell *quoted = &finding->cells[0];
+        digest->test = copy_text(arena, quoted->test->name);
+        digest->unit = copy_text(arena, quoted->test->unit);
+        digest->value = cell_has_figure(quoted->cell) ? (float)quoted->cell->value : 0;
+        digest->expected = (float)quoted->expected;
+    }
     for (size_t i = 0; i < finding->n_cells; i++)
         digest->cells_in_doubt += finding->cells[i].in_doubt;
     for (size_t i = 0; i < finding->n_evidence; i++)

@@ -90,6 +90,31 @@ static const struct {
          "The host is not what the policy asks for. Have it put right, or change the policy."},
 };
 
+static const char *const TITLES[CAUSE_COUNT] = {
+    [CAUSE_DATA_CORRUPTION] = "Data is corrupted",
+    [CAUSE_HANG] = "A GPU hangs",
+    [CAUSE_GPU_ERROR] = "A GPU returns errors",
+    [CAUSE_GPU_MISSING] = "A GPU is missing",
+    [CAUSE_PCIE_WIDTH] = "A PCIe link has lost lanes",
+    [CAUSE_PCIE_SPEED] = "A PCIe link runs below its speed",
+    [CAUSE_NVLINK_DOWN] = "NVLinks are down",
+    [CAUSE_NUMA_REMOTE] = "Host memory is on the far socket",
+    [CAUSE_ACS_REDIRECT] = "ACS redirects peer traffic",
+    [CAUSE_THROTTLED] = "A GPU is throttled",
+    [CAUSE_UNSTEADY] = "Figures are unsteady",
+    [CAUSE_LINK_ERRORS] = "A link has errors",
+    [CAUSE_MEMORY_ERRORS] = "GPU memory has errors",
+    [CAUSE_CONFIG_DRIFT] = "Settings differ",
+    [CAUSE_SLOW_HOST_LINK] = "A host link is slow",
+    [CAUSE_SLOW_PEER_LINK] = "A link between GPUs is slow",
+    [CAUSE_SLOW_MEMORY] = "GPU memory is slow",
+    [CAUSE_SLOW_COMPUTE] = "Arithmetic is slow",
+    [CAUSE_REGRESSION] = "Slower than the baseline",
+    [CAUSE_IMPLAUSIBLE] = "A figure is implausible",
+    [CAUSE_SLOW_NETWORK] = "A network port is slow",
+    [CAUSE_POLICY] = "The policy is not met",
+};
+
 const char *verdict_name(enum verdict verdict)
 {
     static const char *const NAMES[] = {"unknown", "pass", "warn", "fail"};
@@ -99,6 +124,11 @@ const char *verdict_name(enum verdict verdict)
 const char *cause_name(enum cause cause)
 {
     return CAUSES[cause].name;
+}
+
+const char *cause_title(enum cause cause)
+{
+    return TITLES[cause] ? TITLES[cause] : cause_name(cause);
 }
 
 const char *cause_action(enum cause cause)

@@ -86,6 +86,8 @@ struct finding {
 
 const char *verdict_name(enum verdict verdict);
 const char *cause_name(enum cause cause);
+/* In a few words, such as "A GPU hangs". */
+const char *cause_title(enum cause cause);
 /* What to do about it. */
 const char *cause_action(enum cause cause);
 /* "physics", "siblings", "cohort", "baseline" or "policy"; NULL for none. */

@@ -34,13 +34,19 @@ json_t *digest_json_finding(const Fb__HostDigest *host, const Fb__FindingDigest 
     }
     for (size_t i = 0; i < finding->n_evidence; i++)
         json_array_append_new(evidence, json_string(finding->evidence[i]));
-    return json_pack("{ss ss ss ss so ss ss ss ss* so ss* si so}", "id", finding->id, "severity",
-                     verdict_name(finding->severity), "cause", cause_name(finding->cause), "host",
-                     host->name, "gpus", gpus, "message", finding->message, "action",
-                     finding->action, "source", host_source_name(host->source), "subject",
-                     unless_empty(finding->subject), "devices", devices, "expected_by",
-                     expectation_source_name(finding->source), "cell_count", (int)finding->cells,
-                     "evidence", evidence);
+    json_t *object = json_pack(
+        "{ss ss ss ss so ss ss ss ss* so ss* si so}", "id", finding->id, "severity",
+        verdict_name(finding->severity), "cause", cause_name(finding->cause), "host", host->name,
+        "gpus", gpus, "message", finding->message, "action", finding->action, "source",
+        host_source_name(host->source), "subject", unless_empty(finding->subject), "devices",
+        devices, "expected_by", expectation_source_name(finding->source), "cell_count",
+        (int)finding->cells, "evidence", evidence);
+    json_object_update_new(
+        object, json_pack("{ss ss* ss* so* so*}", "title", cause_title(finding->cause), "test",
+                          unless_empty(finding->test), "unit", unless_empty(finding->unit), "value",
+                          finding->value > 0 ? json_real(finding->value) : NULL, "expected",
+                          finding->expected > 0 ? json_real(finding->expected) : NULL));
+    return object;
 }
 
 static json_t *describe_kind(const char *name, const char *unit, bool lower_is_better)

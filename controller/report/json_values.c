@@ -383,6 +383,7 @@ json_t *json_of_finding(const struct host_result *host, const struct finding *fi
                   verdict_name(finding->severity), "cause", cause_name(finding->cause), "host",
                   host->name, "gpus", gpus, "message", finding->message, "action", finding->action);
     set_text(object, "source", host_source_name(host_source(host->facts)));
+    set_text(object, "title", cause_title(finding->cause));
     set_text(object, "subject", finding->subject);
     SET(object, "devices", json_of_devices(host, finding->gpus));
     if (finding->n_cells)

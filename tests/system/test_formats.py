@@ -147,6 +147,7 @@ def test_a_finding_is_whole_in_json_and_csv(fleetbw, narrow_link):
     cell, = (cell for cell in test["cells"] if finding["cell"].items() <= cell.items())
     assert finding["value"] == cell["value"] == pytest.approx(finding["expected"] / 2, rel=0.02)
     assert (finding["expected_by"], finding["cell_count"]) == ("siblings", 2)
+    assert finding["title"] == "A PCIe link has lost lanes"
     assert [cohort["name"] for cohort in narrow_link["cohorts"]] == [host["cohort"]]
 
     blamed = [row for row in rows_of(report(fleetbw, "csv")) if row["cause"]]

@@ -16,31 +16,6 @@ enum {
     FOLDED_MAX_BYTES = 2000    /* of one list of hosts */
 };
 
-static const char *const TITLES[CAUSE_COUNT] = {
-    [CAUSE_DATA_CORRUPTION] = "Data is corrupted",
-    [CAUSE_HANG] = "A GPU hangs",
-    [CAUSE_GPU_ERROR] = "A GPU returns errors",
-    [CAUSE_GPU_MISSING] = "A GPU is missing",
-    [CAUSE_PCIE_WIDTH] = "A PCIe link has lost lanes",
-    [CAUSE_PCIE_SPEED] = "A PCIe link runs below its speed",
-    [CAUSE_NVLINK_DOWN] = "NVLinks are down",
-    [CAUSE_NUMA_REMOTE] = "Host memory is on the far socket",
-    [CAUSE_ACS_REDIRECT] = "ACS redirects peer traffic",
-    [CAUSE_THROTTLED] = "A GPU is throttled",
-    [CAUSE_UNSTEADY] = "Figures are unsteady",
-    [CAUSE_LINK_ERRORS] = "A link has errors",
-    [CAUSE_MEMORY_ERRORS] = "GPU memory has errors",
-    [CAUSE_CONFIG_DRIFT] = "Settings differ",
-    [CAUSE_SLOW_HOST_LINK] = "A host link is slow",
-    [CAUSE_SLOW_PEER_LINK] = "A link between GPUs is slow",
-    [CAUSE_SLOW_MEMORY] = "GPU memory is slow",
-    [CAUSE_SLOW_COMPUTE] = "Arithmetic is slow",
-    [CAUSE_REGRESSION] = "Slower than the baseline",
-    [CAUSE_IMPLAUSIBLE] = "A figure is implausible",
-    [CAUSE_SLOW_NETWORK] = "A network port is slow",
-    [CAUSE_POLICY] = "The policy is not met",
-};
-
 /* The findings of one cause and severity. */
 struct kind {
     struct group hosts;
@@ -240,8 +215,7 @@ static void write_kind(const struct html_findings *findings, enum verdict severi
               "<section class=\"cause %s\"><h3><span class=\"badge %s\">%s</span> %s "
               "<code>%s</code></h3>",
               verdict_name(severity), verdict_name(severity),
-              severity == VERDICT_FAIL ? "Fail" : "Warning", TITLES[cause] ? TITLES[cause] : "",
-              cause_name(cause));
+              severity == VERDICT_FAIL ? "Fail" : "Warning", cause_title(cause), cause_name(cause));
     if (kind->hosts.names->len > 1 || folded)
         html_line(html, "<p><b>%u host%s:</b> <span class=\"id\">%s</span></p>",
                   kind->hosts.names->len, kind->hosts.names->len > 1 ? "s" : "", hosts);
