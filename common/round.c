@@ -1,5 +1,10 @@
 #include "common/round.h"
 
+enum {
+    CROWD_BUFFERS = 8,
+    SHARED_GRANULE_BYTES = 512 << 20, /* a multiple of what CUDA asks of multicast memory */
+};
+
 bool endpoint_is_gpu(const Fb__Endpoint *endpoint)
 {
     return endpoint->kind == FB__ENDPOINT__KIND__GPU;
@@ -17,12 +22,17 @@ int flow_compare(const Fb__Flow *a, const Fb__Flow *b)
         {a->src->rank, b->src->rank},   {a->dst->rank, b->dst->rank},
         {a->src->kind, b->src->kind},   {a->dst->kind, b->dst->kind},
         {a->src->index, b->src->index}, {a->dst->index, b->dst->index},
-        {a->number, b->number},
+        {a->number, b->number},         {a->rank, b->rank},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++)
         if (pairs[i][0] != pairs[i][1])
             return pairs[i][0] < pairs[i][1] ? -1 : 1;
     return 0;
+}
+
+bool flow_is_initiated_at(const Fb__Flow *flow, const Fb__Endpoint *place)
+{
+    return endpoint_is_gpu(place) && place->index == flow->initiator && place->rank == flow->rank;
 }
 
 int flow_peer(const Fb__Flow *flow)
@@ -34,7 +44,8 @@ int flow_peer(const Fb__Flow *flow)
 
 bool flow_crosses_host_link(const Fb__Flow *flow)
 {
-    return !endpoint_is_gpu(flow->src) || !endpoint_is_gpu(flow->dst);
+    return flow->engine != FB__ENGINE__MULTICAST &&
+           (!endpoint_is_gpu(flow->src) || !endpoint_is_gpu(flow->dst));
 }
 
 gpu_set flow_gpus(const Fb__Flow *flow)
@@ -43,14 +54,22 @@ gpu_set flow_gpus(const Fb__Flow *flow)
     return GPU_BIT(flow->initiator) | (peer < 0 ? 0 : GPU_BIT(peer));
 }
 
-static char *endpoint_describe(const Fb__Endpoint *endpoint)
+static char *gpu_describe(uint32_t rank, uint32_t index, const char *const *hosts)
+{
+    return g_strdup_printf("%s%sgpu%u", hosts ? hosts[rank] : "", hosts ? "/" : "", index);
+}
+
+static char *endpoint_describe(const Fb__Endpoint *endpoint, const char *const *hosts)
 {
     if (endpoint->kind == FB__ENDPOINT__KIND__NODE)
         return g_strdup_printf("NUMA node %u", endpoint->index);
-    return endpoint_is_gpu(endpoint) ? g_strdup_printf("gpu%u", endpoint->index) : g_strdup("host");
+    if (endpoint->kind == FB__ENDPOINT__KIND__EVERYONE)
+        return g_strdup("all");
+    return endpoint_is_gpu(endpoint) ? gpu_describe(endpoint->rank, endpoint->index, hosts)
+                                     : g_strdup("host");
 }
 
-char *flow_describe(const Fb__Flow *flow)
+char *flow_describe_across(const Fb__Flow *flow, const char *const *hosts)
 {
     static const char *const ENGINES[] = {
         [FB__ENGINE__CE] = "copy engine",
@@ -70,15 +89,36 @@ char *flow_describe(const Fb__Flow *flow)
         [FB__ENGINE__SEND_RECEIVE] = "NCCL send",
     };
     const char *engine = ENGINES[flow->engine];
-    g_autofree char *src = endpoint_describe(flow->src);
-    g_autofree char *dst = endpoint_describe(flow->dst);
+    g_autofree char *src = endpoint_describe(flow->src, hosts);
+    g_autofree char *dst = endpoint_describe(flow->dst, hosts);
+    g_autofree char *initiator = gpu_describe(flow->rank, flow->initiator, hosts);
     if (endpoint_equal(flow->src, flow->dst))
         return g_strdup_printf("within %s, by its %s", src, engine);
     if (flow->engine == FB__ENGINE__EXCHANGE)
-        return g_strdup_printf("%s to %s and back, by gpu%u's SMs", src, dst, flow->initiator);
-    bool pulled = endpoint_is_gpu(flow->dst) && flow->dst->index == flow->initiator;
-    return g_strdup_printf("%s to %s, %s by gpu%u's %s", src, dst, pulled ? "pulled" : "pushed",
-                           flow->initiator, engine);
+        return g_strdup_printf("%s to %s and back, by %s's SMs", src, dst, initiator);
+    return g_strdup_printf("%s to %s, %s by %s's %s", src, dst,
+                           flow_is_initiated_at(flow, flow->dst) ? "pulled" : "pushed", initiator,
+                           engine);
+}
+
+char *flow_describe(const Fb__Flow *flow)
+{
+    return flow_describe_across(flow, NULL);
+}
+
+static gpu_set gpu_of(const Fb__Endpoint *place, uint32_t rank)
+{
+    return endpoint_is_gpu(place) && place->rank == rank ? GPU_BIT(place->index) : 0;
+}
+
+gpu_set round_gpus_of(const Fb__Round *round, uint32_t rank)
+{
+    gpu_set gpus = 0;
+    for (size_t i = 0; i < round->n_flows; i++)
+        gpus |= gpu_of(round->flows[i]->src, rank) | gpu_of(round->flows[i]->dst, rank);
+    for (size_t i = 0; i < round->n_members; i++)
+        gpus |= gpu_of(round->members[i], rank);
+    return gpus;
 }
 
 gpu_set round_gpus(const Fb__Round *round)
@@ -124,8 +164,6 @@ static struct flow_layout flow_sizes(const Fb__Round *round, const Fb__Flow *flo
     case FB__ENGINE__CE:
     case FB__ENGINE__EXCHANGE:
     case FB__ENGINE__STAGED:
-    case FB__ENGINE__ALL_REDUCE:
-    case FB__ENGINE__SEND_RECEIVE:
         return sized(buffer_bytes, buffer_bytes);
     case FB__ENGINE__TENSOR:
         return sized(0, matrix_workspace_bytes(matrix_order(buffer_bytes)));
@@ -134,8 +172,43 @@ static struct flow_layout flow_sizes(const Fb__Round *round, const Fb__Flow *flo
     }
 }
 
+/* Seventy flows into one GPU each run at a seventieth of its rate. With the same memory among them
+ * as eight have, the round takes no longer as the group grows. */
+static uint64_t crowded_bytes(const Fb__Round *round, uint64_t buffer_bytes)
+{
+    uint64_t share = buffer_bytes * CROWD_BUFFERS / MAX(round->n_flows, CROWD_BUFFERS);
+    return share - share % GATE_FLAG_BYTES;
+}
+
+uint64_t round_across_pool_bytes(const Fb__Round *round, uint64_t buffer_bytes)
+{
+    if (round->kind == FB__ROUND__KIND__COLLECTIVE)
+        return 2 * buffer_bytes + GATE_FLAG_BYTES;
+    return ((CROWD_BUFFERS + 1) * buffer_bytes / SHARED_GRANULE_BYTES + 1) * SHARED_GRANULE_BYTES;
+}
+
+/* Multicast memory lies over the start of every member's pool, so the sources come after it. */
+static void lay_out_multicast(const Fb__Round *round, uint64_t size_bytes,
+                              struct flow_layout *layouts)
+{
+    for (size_t i = 0; i < round->n_flows; i++)
+        layouts[i] = (struct flow_layout){{round->n_flows * size_bytes, size_bytes},
+                                          {i * size_bytes, size_bytes}};
+}
+
 void round_lay_out(const Fb__Round *round, uint64_t buffer_bytes, struct flow_layout *layouts)
 {
+    if (round->across && round->kind == FB__ROUND__KIND__TRAIN)
+        buffer_bytes = crowded_bytes(round, buffer_bytes);
+    if (round->kind == FB__ROUND__KIND__COLLECTIVE) { /* both buffers lie on the initiator */
+        for (size_t i = 0; i < round->n_flows; i++)
+            layouts[i] = (struct flow_layout){{0, buffer_bytes}, {buffer_bytes, buffer_bytes}};
+        return;
+    }
+    if (round->n_members) {
+        lay_out_multicast(round, buffer_bytes, layouts);
+        return;
+    }
     for (size_t i = 0; i < round->n_flows; i++) {
         const Fb__Flow *flow = round->flows[i];
         struct flow_layout *layout = &layouts[i];

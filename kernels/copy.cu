@@ -34,6 +34,32 @@ static __global__ void __launch_bounds__(LINK_THREADS)
     }
 }
 
+/* Only multimem instructions may address multicast memory. Each stores four bytes, as nvbandwidth's
+ * do, so that the figures compare. */
+static __global__ void __launch_bounds__(LINK_THREADS)
+    copy_multicast(uint32_t *dst, const uint32_t *__restrict__ src, size_t count)
+{
+#if __CUDA_ARCH__ >= 900 && CUDART_VERSION >= 12010
+    size_t stride = static_cast<size_t>(gridDim.x) * LINK_THREADS;
+    for (size_t first = thread_index(); first < count; first += stride * LINK_LOADS) {
+        uint32_t held[LINK_LOADS];
+#pragma unroll
+        for (unsigned k = 0; k < LINK_LOADS; k++)
+            if (first + k * stride < count)
+                held[k] = src[first + k * stride];
+#pragma unroll
+        for (unsigned k = 0; k < LINK_LOADS; k++)
+            if (first + k * stride < count)
+                asm volatile("multimem.st.weak.global.b32 [%0], %1;"
+                             :
+                             : "l"(__cvta_generic_to_global(dst + first + k * stride)), "r"(held[k])
+                             : "memory");
+    }
+#else
+    __trap();
+#endif
+}
+
 /* A block moves one tile. As many are in flight as fit an SM's shared memory. */
 static __global__ void copy_bulk(char *dst, const char *src, size_t size_bytes)
 {
@@ -73,6 +99,15 @@ cudaError_t kernel_copy_link(cudaStream_t stream, void *dst, const void *src, si
 {
     copy_link<<<sm_count, LINK_THREADS, 0, stream>>>(
         static_cast<uint4 *>(dst), static_cast<const uint4 *>(src), size_bytes / sizeof(uint4));
+    return cudaGetLastError();
+}
+
+cudaError_t kernel_copy_multicast(cudaStream_t stream, void *dst, const void *src,
+                                  size_t size_bytes, unsigned sm_count)
+{
+    copy_multicast<<<sm_count, LINK_THREADS, 0, stream>>>(static_cast<uint32_t *>(dst),
+                                                          static_cast<const uint32_t *>(src),
+                                                          size_bytes / sizeof(uint32_t));
     return cudaGetLastError();
 }
 

@@ -49,6 +49,10 @@ enum kernel_number {
 /* Loads the gate's code, which could otherwise wait for another gate to open. */
 cudaError_t kernel_gate_load(void);
 cudaError_t kernel_gate(cudaStream_t stream, struct kernel_flags *gate, uint64_t timeout_ns);
+/* The leader waits for `gate`, and then stores `value` in `flag`. The others wait for that value.
+ * All report a time-out in their own host's `gate`. */
+cudaError_t kernel_gate_shared(cudaStream_t stream, struct kernel_flags *gate, uint64_t *flag,
+                               uint64_t value, int leads, uint64_t timeout_ns);
 cudaError_t kernel_spin(cudaStream_t stream, uint64_t duration_ns, struct kernel_tally *tally);
 cudaError_t kernel_nest(cudaStream_t stream, unsigned depth, struct kernel_tally *tally);
 
@@ -73,6 +77,9 @@ cudaError_t kernel_copy_link(cudaStream_t stream, void *dst, const void *src, si
                              unsigned sm_count);
 /* Needs compute capability 9.0. */
 cudaError_t kernel_copy_bulk(cudaStream_t stream, void *dst, const void *src, size_t size_bytes);
+/* `dst` is multicast memory, which needs compute capability 9.0. */
+cudaError_t kernel_copy_multicast(cudaStream_t stream, void *dst, const void *src,
+                                  size_t size_bytes, unsigned sm_count);
 /* Even stripes go from `a` to `b`, and odd ones back. */
 cudaError_t kernel_exchange(cudaStream_t stream, void *a, void *b, size_t size_bytes,
                             unsigned repeats);

@@ -16,6 +16,7 @@ struct buffer;
 struct collectives;
 struct stream;
 struct event;
+struct sharing_ops;
 
 struct allocation {
     Fb__Endpoint__Kind kind;
@@ -48,6 +49,7 @@ enum kernel {
     KERNEL_READ,  /* loads `src`, which must hold that pattern; tallies mismatches */
     KERNEL_COPY,  /* `src` to `dst` */
     KERNEL_COPY_BULK,
+    KERNEL_COPY_MULTICAST, /* `dst` is multicast memory, which nothing else may touch */
     /* Copies even stripes from `src` to `dst` and odd ones back, each `count` times. */
     KERNEL_EXCHANGE,
     KERNEL_CHAIN, /* links the 128-byte lines of `dst` into a ring */
@@ -153,4 +155,5 @@ struct backend_ops {
 struct backend {
     const struct backend_ops *ops;
     struct collectives *collectives; /* see collective.h */
+    const struct sharing_ops *sharing;
 };

@@ -88,6 +88,12 @@ static void send_news(void *context)
     }
 }
 
+static void send_reply(void *context, const Fb__GroupReply *reply)
+{
+    struct connection *connection = context;
+    channel_send(connection->channel, ENVELOPE(REPLY, reply, (Fb__GroupReply *)reply));
+}
+
 static void refresh_credentials(struct connection_pool *pool)
 {
     bool reloaded;
@@ -151,6 +157,8 @@ static void on_message(void *context, const ProtobufCMessage *message)
     connection->silent_beats = 0;
     if (envelope->body_case == FB__ENVELOPE__BODY_JOB) {
         on_request(connection, envelope->job);
+    } else if (envelope->body_case == FB__ENVELOPE__BODY_STEP && entry) {
+        entry_step(entry, envelope->step);
     } else if (envelope->body_case == FB__ENVELOPE__BODY_CANCEL && entry &&
                g_str_equal(envelope->cancel->id, entry_id(entry))) {
         g_autofree char *reason = g_strconcat("cancelled by ", connection->controller, NULL);
@@ -194,10 +202,10 @@ static void greet(struct connection *connection, char *controller)
     g_queue_push_tail(&pool->controllers, connection);
     connection->controller = controller;
     connection->silent_beats = 0;
-    connection->watcher =
-        (struct watcher){controller, connection->address.host, send_news, .context = connection};
+    connection->watcher = (struct watcher){controller, connection->address.host, send_news,
+                                           send_reply, .context = connection};
 
-    char *capabilities[] = {"measure", "inspect", "survey", "soak"};
+    char *capabilities[] = {"measure", "inspect", "survey", "soak", "group"};
     Fb__Hello hello = FB__HELLO__INIT;
     hello.protocol = PROTOCOL_VERSION;
     hello.version = FLEETBW_VERSION;

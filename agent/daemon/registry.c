@@ -28,6 +28,7 @@ struct entry {
     const char *id;
     Fb__Holder holder;
     bool measures;
+    bool stepped;
     struct job *job; /* NULL once it has ended */
     bool cancelled;
     bool collected;
@@ -51,15 +52,20 @@ static void entry_close(void *entry)
     uv_close((uv_handle_t *)&((struct entry *)entry)->timer, on_entry_closed);
 }
 
+static bool is_worth_keeping(const struct entry *entry)
+{
+    return entry->measures && !entry->stepped;
+}
+
 /* Results that nobody has fetched, as an overnight soak's, are kept before all others. */
-static void forget_old(struct registry *registry, bool measures)
+static void forget_old(struct registry *registry, bool worth_keeping)
 {
     size_t count = 0, size_bytes = 0;
     for (int collected = 0; collected <= 1; collected++) {
         for (GList *link = registry->entries.head, *next; link; link = next) {
             struct entry *entry = link->data;
             next = link->next;
-            if (entry->job || entry->watchers || entry->measures != measures ||
+            if (entry->job || entry->watchers || is_worth_keeping(entry) != worth_keeping ||
                 entry->collected != collected)
                 continue;
             size_bytes += entry->size_bytes;
@@ -78,6 +84,12 @@ void entry_cancel(struct entry *entry, const char *reason)
     entry->cancelled = true;
     log_line(entry->registry->log, "stopping job %s: %s", entry->id, reason);
     job_cancel(entry->job, reason);
+}
+
+void entry_step(struct entry *entry, const Fb__GroupStep *step)
+{
+    if (entry->job && entry->stepped)
+        job_step(entry->job, step);
 }
 
 static void on_overdue(uv_timer_t *timer)
@@ -140,6 +152,14 @@ static void on_progress(void *context, uint32_t done, uint32_t total)
     entry->progress.done = done;
     entry->progress.total = total;
     tell_watchers(entry);
+}
+
+static void on_reply(void *context, const Fb__GroupReply *reply)
+{
+    const struct entry *entry = context;
+    const struct watcher *watcher = entry->watchers ? entry->watchers->data : NULL;
+    if (watcher)
+        watcher->on_reply(watcher->context, reply);
 }
 
 const Fb__Holder *registry_holder(const struct registry *registry)
@@ -231,6 +251,7 @@ static struct entry *entry_create(struct registry *registry, const Fb__JobReques
         .arena = arena_create(),
         .holder = FB__HOLDER__INIT,
         .measures = request->kind == FB__JOB_REQUEST__KIND__MEASURE,
+        .stepped = request->stepped,
         .records = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .progress = FB__PROGRESS__INIT,
         .limit_ms = max_job_s ? uv_now(registry->loop) + UINT64_C(1000) * max_job_s : UINT64_MAX,
@@ -251,11 +272,11 @@ static struct entry *start(struct registry *registry, const Fb__JobRequest *requ
     bool measures = request->kind == FB__JOB_REQUEST__KIND__MEASURE;
     if (!check_caps(registry->settings, request, error) || !check_room(registry, measures, error))
         return NULL;
-    forget_old(registry, measures);
     struct entry *entry = entry_create(registry, request, watcher);
+    forget_old(registry, is_worth_keeping(entry));
     entry->job = job_start(registry->loop, &registry->settings->job,
                            cap_default_buffer(entry->arena, registry->settings, request),
-                           &(struct job_observer){on_record, on_progress, entry}, error);
+                           &(struct job_observer){on_record, on_progress, entry, on_reply}, error);
     if (!entry->job) {
         entry_close(entry);
         return NULL;
@@ -284,6 +305,8 @@ static bool check_attach(const struct entry *entry, const Fb__JobRequest *reques
                          "results for newer ones; measure the host again");
     if (!g_str_equal(entry->holder.controller, watcher->controller))
         return error_set(error, STATUS_INVALID, "this job belongs to %s", entry->holder.controller);
+    if (entry->stepped)
+        return error_set(error, STATUS_INVALID, "a group's job ends with its connection");
     if (request->from_sequence >= entry->records->len + (entry->job != NULL))
         return error_set(error, STATUS_INVALID, "this job has no record %u",
                          request->from_sequence);
@@ -320,6 +343,8 @@ void registry_leave(struct watcher *watcher)
         return;
     entry->watchers = g_slist_remove(entry->watchers, watcher);
     set_deadline(entry);
+    if (entry->stepped)
+        entry_cancel(entry, "the controller of its group has gone");
     if (entry->job && !entry->watchers && !entry->cancelled)
         log_line(entry->registry->log, "job %s has no controller; %s", entry->id,
                  entry->holder.detached ? "it is detached, and carries on"

@@ -14,6 +14,7 @@ struct watcher {
     const char *address;
     /* There is a new record, or progress. It may call registry_leave. */
     void (*on_news)(void *context);
+    void (*on_reply)(void *context, const Fb__GroupReply *reply);
     void *context;
     struct entry *entry; /* NULL unless it has joined one */
 };
@@ -39,6 +40,7 @@ const Fb__Holder *registry_holder(const struct registry *registry);
 
 /* Does nothing to a job that has ended, or is ending. */
 void entry_cancel(struct entry *entry, const char *reason);
+void entry_step(struct entry *entry, const Fb__GroupStep *step);
 const char *entry_id(const struct entry *entry);
 /* NULL when that record has not come. Free it with fb__record__free_unpacked. */
 Fb__Record *entry_take_record(struct entry *entry, uint32_t sequence);

@@ -166,6 +166,7 @@ static void describe_gpu(struct discovery *discovery, struct arena *arena, Fb__G
     if (device) {
         device_describe(device, arena, gpu);
         nvlink_describe(nvml, device->handle, gpu, ends);
+        nvlink_describe_domain(nvml, device->handle, arena, gpu);
         device->nvlinks = gpu->nvlinks_active ? gpu->nvlinks : 0;
         if (NVML_READ(nvml, max_generation, device->handle, &number))
             generation = number;

@@ -111,6 +111,30 @@ void nvlink_describe(const struct nvml *nvml, nvml_device device, Fb__Gpu *gpu,
     read_ends(nvml, device, active, gpu, ends);
 }
 
+void nvlink_describe_domain(const struct nvml *nvml, nvml_device device, struct arena *arena,
+                            Fb__Gpu *gpu)
+{
+    struct nvml_fabric fabric = {.version = NV_FABRIC_VERSION};
+    if (!gpu->nvlinks || !NVML_READ(nvml, fabric, device, &fabric))
+        return;
+    g_autoptr(GString) cluster = g_string_new(NULL);
+    bool named = false; /* the switches of one host give a cluster of zeros */
+    for (size_t i = 0; i < sizeof fabric.cluster; i++) {
+        named |= fabric.cluster[i];
+        g_string_append_printf(cluster, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x",
+                               fabric.cluster[i]);
+    }
+    if (fabric.state == NV_FABRIC_WAITING)
+        gpu->domain_gap = "its registration with the NVLink fabric has not started";
+    else if (fabric.state == NV_FABRIC_JOINING)
+        gpu->domain_gap = "its registration with the NVLink fabric has not finished";
+    else if (fabric.state == NV_FABRIC_JOINED && fabric.result != NV_OK)
+        gpu->domain_gap = arena_printf(arena, "its registration with the NVLink fabric failed: %s",
+                                       nvml->explain(fabric.result));
+    else if (fabric.state == NV_FABRIC_JOINED && named)
+        gpu->domain = arena_printf(arena, "%s.%u", cluster->str, fabric.clique);
+}
+
 void nvlink_describe_path(const Fb__Gpu *gpu, const struct nvlink_ends *ends, const Fb__Gpu *peer,
                           Fb__PeerPath *path)
 {

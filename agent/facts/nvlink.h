@@ -18,6 +18,9 @@ struct nvlink_ends {
 /* `gpu` should already have its compute capability. */
 void nvlink_describe(const struct nvml *nvml, nvml_device device, Fb__Gpu *gpu,
                      struct nvlink_ends *ends);
+/* The multi-node domain that it has joined, or why it has not. */
+void nvlink_describe_domain(const struct nvml *nvml, nvml_device device, struct arena *arena,
+                            Fb__Gpu *gpu);
 /* Counts the links that carry traffic from `gpu`, which has `ends`, to `peer`. */
 void nvlink_describe_path(const Fb__Gpu *gpu, const struct nvlink_ends *ends, const Fb__Gpu *peer,
                           Fb__PeerPath *path);

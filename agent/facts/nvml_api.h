@@ -31,6 +31,9 @@
     X(TYPE_ULLONG, VALUE_TYPE_UNSIGNED_LONG_LONG, 3)                                               \
     X(TYPE_LLONG, VALUE_TYPE_SIGNED_LONG_LONG, 4)                                                  \
     X(TYPE_INT, VALUE_TYPE_SIGNED_INT, 5)                                                          \
+    X(FABRIC_WAITING, GPU_FABRIC_STATE_NOT_STARTED, 1)                                             \
+    X(FABRIC_JOINING, GPU_FABRIC_STATE_IN_PROGRESS, 2)                                             \
+    X(FABRIC_JOINED, GPU_FABRIC_STATE_COMPLETED, 3)                                                \
     X(TEXT_BYTES, DEVICE_NAME_V2_BUFFER_SIZE, 96)                                                  \
     X(FIELD_ALL_FLIT_ERRORS, FI_DEV_NVLINK_CRC_FLIT_ERROR_COUNT_TOTAL, 38)                         \
     X(FIELD_ALL_DATA_ERRORS, FI_DEV_NVLINK_CRC_DATA_ERROR_COUNT_TOTAL, 45)                         \
@@ -91,6 +94,16 @@ struct nvml_confidential {
     unsigned environment, feature, tools_mode;
 };
 
+struct nvml_fabric {
+    unsigned version;
+    unsigned char cluster[16];
+    unsigned result, clique;
+    unsigned char state;
+    unsigned health;
+};
+typedef struct nvml_fabric nvml_any_fabric; /* the call takes any version of it */
+#define NV_FABRIC_VERSION ((unsigned)sizeof(struct nvml_fabric) | 2U << 24)
+
 /* X(our name, symbol, parameters). Each returns NV_OK or an error. */
 #define NVML_CALLS(X)                                                                              \
     X(init, nvmlInit_v2, (void))                                                                   \
@@ -135,6 +148,7 @@ struct nvml_confidential {
     X(link_remote_type, nvmlDeviceGetNvLinkRemoteDeviceType, (nvml_device, unsigned, unsigned *))  \
     X(link_remote_pci, nvmlDeviceGetNvLinkRemotePciInfo_v2,                                        \
       (nvml_device, unsigned, struct nvml_pci *))                                                  \
+    X(fabric, nvmlDeviceGetGpuFabricInfoV, (nvml_device, nvml_any_fabric *))                       \
     X(fields, nvmlDeviceGetFieldValues, (nvml_device, int, struct nvml_field *))
 
 /* A call that the library lacks is NULL, as all are when it did not start. */

@@ -1,6 +1,7 @@
 #include "job/course.h"
 
 #include "job/fit.h"
+#include "job/relay.h"
 #include "job/result.h"
 #include "job/sample.h"
 #include "job/soak.h"
@@ -29,10 +30,12 @@ struct course {
     struct schedule *schedule;
     struct soak *soak;
     size_t tests_sent;
+    struct relay *relay; /* in place of those, where the controller gives the rounds */
 
     /* Of the present worker: */
     Fb__Step__BodyCase last_step;
     bool answered;
+    bool idle; /* it awaits the controller's next step */
     const Fb__Round *round;
     double born_s; /* on the job's clock */
     bool cautious; /* a worker has been lost, so allocate only what each round needs */
@@ -90,10 +93,11 @@ void course_finish(struct course *course)
             schedule_record(course->schedule, soak_figures(course->soak));
         send_tests(course, true);
     }
-    if (course->schedule ||
+    if (course->schedule || course->relay ||
         (course->facts && course->facts->n_gpus && course->facts->gpus[0]->counters_after))
         send_record(course, FB__RECORD__BODY_FACTS, course->facts);
     send_record(course, FB__RECORD__BODY_END, &course->end);
+    relay_destroy(course->relay);
     soak_destroy(course->soak);
     schedule_destroy(course->schedule);
     arena_destroy(course->step_arena);
@@ -138,6 +142,11 @@ static Fb__Step__Open *make_open(const struct course *course)
     open->streams = course->order->streams;
     open->gpus = course->order->gpus;
     open->yield = measures(course) && !course->order->force && !course->holder;
+    if (course->order->stepped && !open->survey)
+        open->probe =
+            course->order->force ? FB__STEP__OPEN__PROBE__ANY : FB__STEP__OPEN__PROBE__IDLE;
+    else if (course->order->kind == FB__JOB_REQUEST__KIND__INSPECT)
+        open->probe = FB__STEP__OPEN__PROBE__IDLE_IN_DOMAIN;
     return open;
 }
 
@@ -159,6 +168,7 @@ const Fb__Step *course_next(struct course *course, uint64_t *timeout_ms)
     const Fb__Settings *settings = course->order->settings;
     uint64_t round_ms =
         course->step_timeout_ms * MAX((uint64_t)settings->buffer_mib / USUAL_BUFFER_MIB, 1);
+    uint64_t go_ms = round_ms * MAX(settings->passes, 1) + SAMPLE_MS * settings->samples;
     arena_destroy(course->step_arena);
     course->step_arena = arena_create();
     Fb__Step *step = message_new(course->step_arena, &fb__step__descriptor);
@@ -167,10 +177,16 @@ const Fb__Step *course_next(struct course *course, uint64_t *timeout_ms)
         step->body_case = FB__STEP__BODY_OPEN;
         step->open = make_open(course);
         *timeout_ms = START_UP_FACTOR * course->step_timeout_ms + WIND_DOWN_MS;
+    } else if (course->relay) {
+        course->idle = !relay_next(course->relay, course->step_arena, step);
+        if (course->idle)
+            return NULL;
+        if (!relay_may_start_up(course->relay, step))
+            *timeout_ms = go_ms;
     } else if (course->last_step == FB__STEP__BODY_PREPARE && course->round) {
         step->body_case = FB__STEP__BODY_GO;
-        step->go = message_new(course->step_arena, &fb__step__go__descriptor);
-        *timeout_ms = round_ms * MAX(settings->passes, 1) + SAMPLE_MS * settings->samples;
+        step->go = message_new(course->step_arena, &fb__group_step__go__descriptor);
+        *timeout_ms = go_ms;
         if (course->round->kind == FB__ROUND__KIND__COLLECTIVE) /* NCCL is slow to start */
             *timeout_ms += START_UP_FACTOR * round_ms;
     } else if (course->schedule && (course->round = schedule_next(course->schedule))) {
@@ -223,6 +239,10 @@ static void begin(struct course *course, const Fb__HostFacts *facts)
     if (course->decided) {
         course->over =
             course->order->kind == FB__JOB_REQUEST__KIND__SURVEY || !any_busy(course->facts);
+        return;
+    }
+    if (course->order->stepped) {
+        course->relay = relay_create(course->order, course->facts, &course->observer);
         return;
     }
     struct error error;
@@ -283,11 +303,21 @@ static void keep_figures(struct course *course, const Fb__Reply *reply, double b
         schedule_record(course->schedule, soak_figures(course->soak));
 }
 
+/* Whether the worker's last step was a round's, and the controller's. */
+static bool relays(const struct course *course)
+{
+    return course->relay && course->last_step != FB__STEP__BODY_OPEN &&
+           course->last_step != FB__STEP__BODY_RELEASE;
+}
+
 static void fail_step(struct course *course, Fb__Failure__Kind kind, const char *message)
 {
     if (course->round)
         schedule_fail(course->schedule, kind, message);
-    else if (course->schedule && !schedule_next(course->schedule))
+    else if (relays(course))
+        relay_fail(course->relay, kind, message);
+    else if (course->schedule ? !schedule_next(course->schedule)
+                              : course->relay && course->last_step == FB__STEP__BODY_RELEASE)
         course_stop(course, FB__JOB_END__STATE__DONE, ""); /* only the counters are lost */
     else
         course_stop(course, FB__JOB_END__STATE__ERROR, message);
@@ -297,7 +327,7 @@ static void fail_step(struct course *course, Fb__Failure__Kind kind, const char 
 enum course_move course_on_reply(struct course *course, const Fb__Reply *reply)
 {
     double began_s = course->end.elapsed_s;
-    course->end.elapsed_s = course->born_s + reply->clock_s;
+    course->end.elapsed_s = MAX(course->born_s + reply->clock_s, began_s); /* a vote has no time */
     course->answered = true;
     if (reply->busy[0]) {
         course_stop(course, FB__JOB_END__STATE__BUSY, reply->busy);
@@ -307,6 +337,9 @@ enum course_move course_on_reply(struct course *course, const Fb__Reply *reply)
             return COURSE_KILL; /* after most errors CUDA is unusable in that process */
     } else if (course->last_step == FB__STEP__BODY_OPEN) {
         (course->facts ? resume : begin)(course, reply->facts);
+    } else if (relays(course)) {
+        course->end.rounds += reply->n_figures > 0;
+        relay_answer(course->relay, reply);
     } else if (course->last_step == FB__STEP__BODY_GO) {
         keep_figures(course, reply, began_s);
     } else if (course->last_step == FB__STEP__BODY_RELEASE) {
@@ -319,16 +352,34 @@ enum course_move course_on_reply(struct course *course, const Fb__Reply *reply)
     return course->over ? COURSE_KILL : COURSE_STEP;
 }
 
+enum course_move course_on_step(struct course *course, const Fb__GroupStep *step)
+{
+    struct error error = {STATUS_INVALID, "the job was not waiting for one"};
+    if (!course->relay || !relay_take(course->relay, step, &error)) {
+        course_stop(
+            course, FB__JOB_END__STATE__INVALID,
+            arena_printf(course->arena, "the controller sent a bad step: %s", error.message));
+        return COURSE_KILL;
+    }
+    if (!course->idle)
+        return COURSE_AWAIT;
+    course->idle = !relay_wants_fresh_worker(course->relay);
+    return course->idle ? COURSE_STEP : COURSE_KILL;
+}
+
 void course_on_worker_end(struct course *course, Fb__Failure__Kind kind, const char *message)
 {
     /* The first allocation starts every GPU, so its failure says nothing about its round. */
-    bool blameless =
-        course->last_step == FB__STEP__BODY_PREPARE && !course->cautious && course->end.rounds == 0;
+    bool blameless = course->round && course->last_step == FB__STEP__BODY_PREPARE &&
+                     !course->cautious && course->end.rounds == 0;
     if (!course->answered && !course->over && !blameless)
         fail_step(course, kind,
-                  course->round
+                  course->round || relays(course)
                       ? message
                       : arena_printf(course->arena, "starting the GPU driver: %s", message));
+    if (course->relay)
+        relay_lose_worker(course->relay, kind, message);
+    course->idle = false;
     course->cautious = true;
     course->last_step = FB__STEP__BODY__NOT_SET;
     course->born_s = course->end.elapsed_s;

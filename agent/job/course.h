@@ -21,14 +21,17 @@ void course_stop(struct course *course, Fb__JobEnd__State state, const char *rea
 
 /* Whether there is nothing left for any worker to do. */
 bool course_is_over(const struct course *course);
-/* The step to send, and its deadline. It lasts until the next call. */
+/* The step to send, and its deadline. It lasts until the next call. NULL while a stepped job waits
+ * for its controller. */
 const Fb__Step *course_next(struct course *course, uint64_t *timeout_ms);
 
 enum course_move {
     COURSE_STEP,  /* send the next step */
     COURSE_KILL,  /* this worker is of no more use */
-    COURSE_AWAIT, /* it is leaving by itself */
+    COURSE_AWAIT, /* nothing is to be done now */
 };
 enum course_move course_on_reply(struct course *course, const Fb__Reply *reply);
+/* A step from the controller. */
+enum course_move course_on_step(struct course *course, const Fb__GroupStep *step);
 /* The worker has gone. If it owed a reply, that step failed in this way. */
 void course_on_worker_end(struct course *course, Fb__Failure__Kind kind, const char *message);

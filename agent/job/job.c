@@ -36,7 +36,7 @@ static void send_step(struct job *job)
 {
     uint64_t timeout_ms;
     const Fb__Step *step = course_next(job->course, &timeout_ms);
-    if (!course_is_over(job->course)) /* an observer may have cancelled it just now */
+    if (step && !course_is_over(job->course)) /* an observer may have cancelled it just now */
         process_step(job->worker, step, timeout_ms);
 }
 
@@ -57,14 +57,20 @@ static void stop(struct job *job, Fb__JobEnd__State state, const char *reason)
         advance_soon(job);
 }
 
+static void make_move(struct job *job, enum course_move move)
+{
+    if (move == COURSE_STEP)
+        send_step(job);
+    else if (move == COURSE_KILL && job->worker)
+        process_kill(job->worker);
+    else if (move == COURSE_KILL)
+        advance_soon(job);
+}
+
 static void on_reply(void *context, const Fb__Reply *reply)
 {
     struct job *job = context;
-    enum course_move move = course_on_reply(job->course, reply);
-    if (move == COURSE_STEP)
-        send_step(job);
-    else if (move == COURSE_KILL)
-        process_kill(job->worker);
+    make_move(job, course_on_reply(job->course, reply));
 }
 
 static void on_worker_end(void *context, const struct process_end *end)
@@ -141,6 +147,12 @@ struct job *job_start(uv_loop_t *loop, const struct job_config *config,
     else
         on_lock(job, &(struct error){STATUS_OK, ""});
     return job;
+}
+
+void job_step(struct job *job, const Fb__GroupStep *step)
+{
+    if (!course_is_over(job->course))
+        make_move(job, course_on_step(job->course, step));
 }
 
 void job_cancel(struct job *job, const char *reason)

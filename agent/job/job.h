@@ -34,6 +34,8 @@ struct job_observer {
     void (*on_record)(void *context, const Fb__Record *record);
     void (*on_progress)(void *context, uint32_t done, uint32_t total);
     void *context;
+    /* Of a stepped job only. */
+    void (*on_reply)(void *context, const Fb__GroupReply *reply);
 };
 
 /* Copies the request. Fails at once, with STATUS_INVALID, when it is out of bounds; every other
@@ -42,6 +44,9 @@ struct job_observer {
 struct job *job_start(uv_loop_t *loop, const struct job_config *config,
                       const Fb__JobRequest *request, const struct job_observer *observer,
                       struct error *error);
+
+/* Of a stepped job. A step that is malformed or out of turn ends the job. */
+void job_step(struct job *job, const Fb__GroupStep *step);
 
 /* Ends the job as cancelled, keeping the tests that are complete. The JobEnd comes later. */
 void job_cancel(struct job *job, const char *reason);

@@ -26,6 +26,9 @@ static bool check_bounds(const Fb__JobRequest *request, const Fb__Settings *sett
         return error_set(error, STATUS_INVALID,
                          "this agent, " FLEETBW_VERSION
                          ", does not know that kind of job; upgrade it");
+    if (request->stepped && (!settings->buffer_mib || request->soak_s || request->detach))
+        return error_set(error, STATUS_INVALID,
+                         "a group's job states its buffer, and cannot soak or be detached");
     return within("the number of tests", request->n_tests, REQUEST_TESTS_MAX, error) &&
            within("the number of cells", request->n_cells, REQUEST_CELLS_MAX, error) &&
            within("the buffer in MiB", settings->buffer_mib, REQUEST_BUFFER_MAX_MIB, error) &&
@@ -53,8 +56,9 @@ static bool read_tests(struct arena *arena, const Fb__JobRequest *request, struc
         const struct test *test = catalogue_find(request->tests[i]);
         if (!test)
             MESSAGE_APPEND(arena, order, unknown, arena_strdup(arena, request->tests[i]));
-        else if (test_is_across(test))
-            return error_set(error, STATUS_INVALID, "%s runs only on a group of hosts", test->name);
+        else if (test_is_across(test) != order->stepped)
+            return error_set(error, STATUS_INVALID, "%s %s on a group of hosts", test->name,
+                             order->stepped ? "does not run" : "runs only");
         else if (!(test->suites & SUITE_SOAK))
             add_test(arena, order, test);
         else if (!request->soak_s)
@@ -91,6 +95,7 @@ bool order_read(struct arena *arena, const Fb__JobRequest *request, struct order
         .gpus = request->n_gpus ? 0 : ~(gpu_set)0,
         .gpus_chosen = request->n_gpus,
         .force = request->force,
+        .stepped = request->stepped,
         .soak_s = request->soak_s,
         .streams = BIDIRECTIONAL_STREAMS,
     };

@@ -17,6 +17,7 @@ struct order {
     gpu_set gpus;
     bool gpus_chosen;
     bool force;
+    bool stepped; /* by the controller, as one of a group */
     uint32_t soak_s;
     uint32_t streams; /* the most that one GPU runs at once, apart from one for each peer */
 };

@@ -160,6 +160,8 @@ struct process *process_start(uv_loop_t *loop, char **argv, int lock_fd,
 
 void process_step(struct process *process, const Fb__Step *step, uint64_t timeout_ms)
 {
+    if (!process->channel) /* it has died while idle, and its end is yet to be reported */
+        return;
     process->timeout_ms = timeout_ms;
     process->releasing = step->body_case == FB__STEP__BODY_RELEASE;
     uv_timer_start(&process->timer, on_deadline, timeout_ms, 0);

@@ -1,5 +1,7 @@
 #include "worker/batch.h"
 
+#include "worker/party.h"
+
 enum {
     WARM_UP_DIVISOR = 8
 };
@@ -90,7 +92,7 @@ static bool queue_all(struct run *run, bool gated, struct error *error)
     for (uint32_t gpu = 0; gpu < GPUS_MAX; gpu++) {
         if (!(run->gates & GPU_BIT(gpu)))
             continue;
-        if ((gated && !RIG(trial->rig, gate_hold, first_stream(run, gpu), error)) ||
+        if ((gated && !party_hold(trial, gpu, first_stream(run, gpu), error)) ||
             !RIG(trial->rig, record, first_stream(run, gpu), event_at(run, gpu, 0), error))
             return false;
     }
@@ -137,7 +139,11 @@ bool batch_run(struct trial *trial, struct train *trains, struct batch *batch,
 {
     struct rig *rig = trial->rig;
     struct run run = {trial, trains, .total = trial->round->kind == FB__ROUND__KIND__TOTAL};
+    trial->batches++;
     bool queued = make_events(&run, error) && queue_all(&run, batch->gated, error);
+    /* The gate opens when every host has queued its work. If one cannot, ours is still waited for,
+     * so that it is not in the next round's way. */
+    bool together = queued && (!batch->gated || party_agree(trial, NULL, 0, false, error));
     rig->backend->ops->gate_open(rig->backend);
     if (!queued)
         return false;
@@ -147,6 +153,8 @@ bool batch_run(struct trial *trial, struct train *trains, struct batch *batch,
         if (!RIG(rig, finish, trial->lanes[i].stream, error))
             return false;
     if (run.total && !RIG(rig, finish, first_stream(&run, trial->round->clock), error))
+        return false;
+    if (!together)
         return false;
     batch->voided = batch->gated && rig->backend->ops->gate_timed_out(rig->backend);
     for (size_t i = 0; i < trial->n_lanes; i++)

@@ -77,6 +77,9 @@ bool load_queue(struct trial *trial, const struct lane *lane, uint64_t position_
     case FB__ENGINE__TMA:
         launch.kernel = KERNEL_COPY_BULK;
         break;
+    case FB__ENGINE__MULTICAST:
+        launch.kernel = KERNEL_COPY_MULTICAST;
+        break;
     case FB__ENGINE__EXCHANGE:
         launch.kernel = KERNEL_EXCHANGE;
         launch.count = EXCHANGE_REPEATS;

@@ -58,9 +58,18 @@ static const Fb__Step *receive_step(GByteArray *pending, struct arena *arena)
     return NULL;
 }
 
+static const Fb__Vote *exchange_votes(void *pending, const Fb__Vote *vote, struct arena *arena)
+{
+    Fb__Reply reply = FB__REPLY__INIT;
+    reply.vote = (Fb__Vote *)vote;
+    const Fb__Step *step = send_reply(&reply) ? receive_step(pending, arena) : NULL;
+    return step && step->body_case == FB__STEP__BODY_VOTE ? step->vote : NULL;
+}
+
 static void serve(struct worker *worker)
 {
     g_autoptr(GByteArray) pending = g_byte_array_new();
+    worker_set_courier(worker, (struct courier){exchange_votes, pending});
     for (;;) {
         g_autoptr(Arena) arena = arena_create();
         const Fb__Step *step = receive_step(pending, arena);
@@ -94,7 +103,7 @@ int main(int argc, char **argv)
         {"fault", 0, OPTION_TEXTS, &sim.faults, "KIND[:GPU]", .help = "Simulate this fault"},
         {"seed", 0, OPTION_UINT64, &sim.seed, "N", .help = "Seed the simulation"},
         {"pace", 0, OPTION_REAL, &sim.pace, "X", .help = "Real seconds for each simulated one"},
-        {"alias", 0, OPTION_UINT32, &aliases, "N", "Show one real GPU as N", 2, GPUS_MAX},
+        {"alias", 0, OPTION_UINT32, &aliases, "N", "Show one real GPU as N", 1, GPUS_MAX},
         {"check", 0, OPTION_FLAG, &check, .help = "Only check these options"},
         {0},
     };

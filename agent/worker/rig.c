@@ -6,7 +6,8 @@ enum {
 
 void rig_init(struct rig *rig, struct backend *backend)
 {
-    *rig = (struct rig){backend, .pools = g_array_new(false, false, sizeof(struct allocation))};
+    *rig = (struct rig){backend, .pools = g_array_new(false, false, sizeof(struct allocation)),
+                        .mappings = g_ptr_array_new_with_free_func(g_free)};
     for (size_t gpu = 0; gpu < GPUS_MAX; gpu++) {
         rig->streams[gpu] = g_ptr_array_new();
         rig->events[gpu] = g_ptr_array_new();
@@ -20,6 +21,7 @@ void rig_fini(struct rig *rig)
         g_ptr_array_unref(rig->events[gpu]);
     }
     g_array_unref(rig->pools);
+    g_ptr_array_unref(rig->mappings);
     rig->backend->ops->destroy(rig->backend);
 }
 
@@ -28,9 +30,11 @@ double rig_now(const struct rig *rig)
     return rig->backend->ops->now(rig->backend);
 }
 
-uint64_t rig_new_seed(struct rig *rig)
+struct mapping *rig_keep_mapping(struct rig *rig, const struct mapping *mapping)
 {
-    return ++rig->seeds << 42; /* further apart than any buffer is long */
+    struct mapping *kept = g_memdup2(mapping, sizeof *mapping);
+    g_ptr_array_add(rig->mappings, kept);
+    return kept;
 }
 
 static const struct allocation *find_pool(const struct rig *rig, const Fb__Endpoint *place)
@@ -43,6 +47,15 @@ static const struct allocation *find_pool(const struct rig *rig, const Fb__Endpo
     return NULL;
 }
 
+static void share(struct rig *rig, struct allocation *pool)
+{
+    struct mapping own = {pool->kind, .own = true, .index = pool->index,
+                          .granted = GPU_BIT(pool->index)};
+    if (rig->backend->sharing->share(rig->backend, pool->index, pool->size_bytes, &own.buffer,
+                                     &own.handle, &pool->error))
+        pool->buffer = rig_keep_mapping(rig, &own)->buffer;
+}
+
 bool rig_reserve(struct rig *rig, Fb__Pool *const *pools, size_t count, bool anywhere)
 {
     size_t held = rig->pools->len;
@@ -53,11 +66,15 @@ bool rig_reserve(struct rig *rig, Fb__Pool *const *pools, size_t count, bool any
         struct allocation wanted = {place->kind, place->index, pools[i]->size_bytes,
                                     .anywhere =
                                         anywhere && place->kind != FB__ENDPOINT__KIND__NODE};
+        if (pools[i]->shared)
+            share(rig, &wanted);
         g_array_append_val(rig->pools, wanted);
     }
     if (rig->pools->len == held)
         return false;
-    RIG(rig, allocate, &g_array_index(rig->pools, struct allocation, held), rig->pools->len - held);
+    if (!pools[0]->shared)
+        RIG(rig, allocate, &g_array_index(rig->pools, struct allocation, held),
+            rig->pools->len - held);
     return true;
 }
 

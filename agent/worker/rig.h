@@ -2,18 +2,38 @@
  * is made once, when first needed. */
 #pragma once
 
-#include "backend/backend.h"
+#include "backend/sharing.h"
 #include "proto/worker.pb-c.h"
+
+/* Memory that several hosts can address. */
+struct mapping {
+    Fb__Endpoint__Kind kind;
+    bool own; /* this worker made it */
+    uint32_t rank, index;
+    struct buffer *buffer;
+    struct handle handle;
+    gpu_set granted;
+    gpu_set added, bound; /* to multicast memory */
+};
+
+/* Takes a vote to the controller, and waits for the answer, which lives in `arena`. NULL when none
+ * will come. */
+struct courier {
+    const Fb__Vote *(*exchange)(void *context, const Fb__Vote *vote, struct arena *arena);
+    void *context;
+};
 
 struct rig {
     struct backend *backend;
     const Fb__HostFacts *facts;
-    GArray *pools; /* of struct allocation */
+    GArray *pools;       /* of struct allocation */
+    GPtrArray *mappings; /* of struct mapping */
+    struct courier courier;
     GPtrArray *streams[GPUS_MAX];
     GPtrArray *events[GPUS_MAX];
     gpu_set peers[GPUS_MAX]; /* whose memory each GPU may address now */
     gpu_set link_sampled, load_sampled;
-    uint64_t seeds;
+    uint64_t flows; /* that it has prepared so far */
 };
 
 /* Calls one of the backend's operations. */
@@ -24,11 +44,11 @@ void rig_init(struct rig *rig, struct backend *backend);
 void rig_fini(struct rig *rig);
 
 double rig_now(const struct rig *rig);
-/* A pattern that no earlier flow has used. */
-uint64_t rig_new_seed(struct rig *rig);
+/* Copies it. */
+struct mapping *rig_keep_mapping(struct rig *rig, const struct mapping *mapping);
 
 /* Allocates the pools that it lacks, and returns whether there were any. A pool that fails spoils
- * only the rounds that use it, through rig_span. */
+ * only the rounds that use it, through rig_span. Either all are shared, or none. */
 bool rig_reserve(struct rig *rig, Fb__Pool *const *pools, size_t count, bool anywhere);
 bool rig_span(const struct rig *rig, const Fb__Endpoint *place, struct stretch stretch,
               struct span *span, struct error *error);

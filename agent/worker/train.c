@@ -1,8 +1,10 @@
 /* The runner for copies and arithmetic: sizes each lane's windows from a short calibration, then
- * repeats gated batches until the windows agree. */
+ * repeats gated batches until the windows agree. Where several hosts initiate, they vote on all
+ * that decides how many batches there are, and which windows count. */
 #include <math.h>
 
 #include "worker/batch.h"
+#include "worker/party.h"
 #include "worker/verify.h"
 
 enum {
@@ -26,6 +28,7 @@ struct runner {
     uint64_t *extents;
     bool total;
     double least_s, batch_s;
+    struct interval overlap; /* of the last batch's lanes, on every host */
     double measured_s;
     uint32_t batches;
 };
@@ -35,9 +38,25 @@ static double duration(const struct timeline *timeline, size_t first, size_t cou
     return MAX(timeline->marks[first + count] - timeline->marks[first], TICK_S);
 }
 
+static bool find_overlap(struct runner *runner, struct batch *batch, struct error *error)
+{
+    struct trial *trial = runner->trial;
+    bool one_clock = runner->total || trial->round->n_flows == 1 ||
+                     (!trial->round->across && __builtin_popcount(round_gpus(trial->round)) == 1);
+    struct interval own =
+        timelines_overlap(runner->timelines, trial->n_lanes, one_clock ? 0 : GATE_SKEW_S);
+    double all[] = {own.start_s, -own.end_s, batch->voided};
+    if (!party_agree(trial, all, G_N_ELEMENTS(all), false, error))
+        return false;
+    runner->overlap = (struct interval){all[0], -all[1]};
+    batch->voided = all[2] > 0;
+    return true;
+}
+
 static bool run_batch(struct runner *runner, struct batch *batch, struct error *error)
 {
-    if (!batch_run(runner->trial, runner->trains, batch, runner->timelines, error))
+    if (!batch_run(runner->trial, runner->trains, batch, runner->timelines, error) ||
+        !find_overlap(runner, batch, error))
         return false;
     for (size_t i = 0; i < runner->trial->n_lanes && !batch->voided; i++) {
         struct train *train = &runner->trains[i];
@@ -69,16 +88,18 @@ static bool calibrate(struct runner *runner, struct error *error)
     for (int probe = 0; probe < PROBES_MAX; probe++) {
         if (!run_batch(runner, &batch, error))
             return false;
-        bool settled = !batch.voided;
+        bool unsettled = batch.voided;
         for (size_t i = 0; i < runner->trial->n_lanes; i++) {
             struct train *train = &runner->trains[i];
             double wanted_s = MAX(PROBE_S, train->load.window_s / 8);
             if (train->step_s >= wanted_s || train->step == train->load.largest_step)
                 continue;
             resize(train, (double)train->step * 2 * wanted_s / train->step_s);
-            settled = false;
+            unsettled = true;
         }
-        if (settled)
+        if (!party_any(runner->trial, &unsettled, error))
+            return false;
+        if (!unsettled)
             break;
     }
     return true;
@@ -111,17 +132,19 @@ static void cut(const struct runner *runner, const struct lane *lane, struct tra
 }
 
 /* Gives each lane enough windows to fill the next batch, so that all end together. */
-static void fill_batch(struct runner *runner)
+static bool fill_batch(struct runner *runner, struct error *error)
 {
-    const struct trial *trial = runner->trial;
+    struct trial *trial = runner->trial;
     size_t lanes_on[GPUS_MAX] = {0};
     double batch_s = runner->batch_s;
     for (size_t i = 0; i < trial->n_lanes; i++) {
         const struct train *train = &runner->trains[i];
         lanes_on[trial->lanes[i].flow->initiator]++;
-        if (trial->n_lanes > 1 && !runner->total) /* the windows at both edges may be dropped */
+        if (trial->round->n_flows > 1 && !runner->total) /* both edges' windows may be dropped */
             batch_s = MAX(batch_s, 3.5 * train->per_window * train->step_s);
     }
+    if (!party_agree(trial, &batch_s, 1, false, error))
+        return false;
     for (size_t i = 0; i < trial->n_lanes; i++) {
         struct train *train = &runner->trains[i];
         long allowed = BATCH_QUEUED_MAX / (long)lanes_on[trial->lanes[i].flow->initiator] - 3;
@@ -131,24 +154,32 @@ static void fill_batch(struct runner *runner)
         else
             train->windows = CLAMP(wanted, 1, MAX(allowed / (train->per_window + 1), 1));
     }
+    return true;
 }
 
-/* Counts the windows during which every lane ran, unless some lane has none. */
-static bool count_windows(struct runner *runner)
+/* The flows of one GPU that is shown as several take turns. */
+static bool aliased(const struct runner *runner)
+{
+    return g_strcmp0(runner->trial->rig->facts->simulated, "aliased") == 0;
+}
+
+/* Whether some lane has no window during which every lane ran. */
+static bool took_turns(const struct runner *runner)
+{
+    size_t first;
+    for (size_t i = 0; i < runner->trial->n_lanes && !aliased(runner); i++)
+        if (!timeline_within(&runner->timelines[i], runner->overlap, &first))
+            return true;
+    return false;
+}
+
+static void count_windows(struct runner *runner)
 {
     struct trial *trial = runner->trial;
-    bool one_clock = runner->total || __builtin_popcount(round_gpus(trial->round)) == 1;
-    double skew_s = one_clock || trial->n_lanes == 1 ? 0 : GATE_SKEW_S;
-    struct interval overlap = timelines_overlap(runner->timelines, trial->n_lanes, skew_s);
-    double counted_s = overlap.end_s - overlap.start_s;
-    if (g_strcmp0(trial->rig->facts->simulated, "aliased") == 0) { /* one GPU's flows take turns */
-        overlap = (struct interval){-INFINITY, INFINITY};
-        counted_s = runner->batch_s;
-    }
+    struct interval overlap =
+        aliased(runner) ? (struct interval){-INFINITY, INFINITY} : runner->overlap;
+    double counted_s = aliased(runner) ? runner->batch_s : overlap.end_s - overlap.start_s;
     size_t first;
-    for (size_t i = 0; i < trial->n_lanes; i++)
-        if (!timeline_within(&runner->timelines[i], overlap, &first))
-            return false;
     for (size_t i = 0; i < trial->n_lanes; i++) {
         const struct train *train = &runner->trains[i];
         double work = (double)(train->step * train->per_window) * train->load.work;
@@ -159,7 +190,6 @@ static bool count_windows(struct runner *runner)
     }
     runner->measured_s += MAX(counted_s, TICK_S);
     runner->batches++;
-    return true;
 }
 
 static bool finished(const struct runner *runner)
@@ -196,13 +226,22 @@ static gpu_set gpus_to_sample(const struct runner *runner)
 
 static bool measure(struct runner *runner, struct error *error)
 {
-    for (int retries = 0; !finished(runner);) {
-        fill_batch(runner);
-        struct batch batch = {runner->trial->gated, .sampled = gpus_to_sample(runner)};
-        if (!run_batch(runner, &batch, error) || !watch_look(runner->trial->watch, 0, error))
+    struct trial *trial = runner->trial;
+    int retries = 0;
+    for (bool more = true; more;) {
+        struct batch batch = {trial->gated, .sampled = gpus_to_sample(runner)};
+        if (!fill_batch(runner, error) || !run_batch(runner, &batch, error) ||
+            !watch_look(trial->watch, 0, error))
             return false;
-        if (!batch.voided && count_windows(runner)) {
+        bool spoiled = batch.voided || took_turns(runner);
+        if (!party_any(trial, &spoiled, error))
+            return false;
+        if (!spoiled) {
+            count_windows(runner);
             retries = 0;
+            more = !finished(runner);
+            if (!party_any(trial, &more, error))
+                return false;
             continue;
         }
         if (++retries > RETRIES_MAX)
@@ -231,6 +270,53 @@ static void start(struct runner *runner)
     runner->batch_s = MIN(runner->least_s / trial->settings->samples, BATCH_MAX_S);
 }
 
+static void cut_all(struct runner *runner)
+{
+    for (size_t i = 0; i < runner->trial->n_lanes; i++) {
+        struct train *train = &runner->trains[i];
+        cut(runner, &runner->trial->lanes[i], train);
+        runner->extents[i] = train->load.room ? train->steps * train->step : 0;
+    }
+}
+
+static void rate_all(struct trial *trial)
+{
+    for (size_t i = 0; i < trial->n_lanes; i++)
+        windows_rate(&trial->lanes[i].windows, 1, trial->lanes[i].figure);
+}
+
+static bool run_alone(struct runner *runner, struct error *error)
+{
+    /* Copies are armed once the calibration has said how much of the buffer they will cross.
+     * Kernels that look at their data need it from the start. */
+    struct trial *trial = runner->trial;
+    Fb__Engine engine = trial->lanes[0].flow->engine;
+    bool arm_first = engine == FB__ENGINE__READ || engine == FB__ENGINE__TENSOR;
+    if ((arm_first && !verify_arm(trial, runner->extents, error)) || !calibrate(runner, error))
+        return false;
+    cut_all(runner);
+    if ((!arm_first && !verify_arm(trial, runner->extents, error)) || !measure(runner, error))
+        return false;
+    rate_all(trial);
+    return verify_check(trial, runner->extents, error);
+}
+
+/* Memory is armed and checked by the host that owns it, which may initiate nothing. */
+static bool run_across(struct runner *runner, struct error *error)
+{
+    struct trial *trial = runner->trial, ends;
+    uint64_t *extents;
+    if (trial->n_lanes && !calibrate(runner, error))
+        return false;
+    cut_all(runner);
+    if (!party_ends(trial, runner->extents, &ends, &extents, error) ||
+        !verify_arm(&ends, extents, error) || !party_agree(trial, NULL, 0, true, error) ||
+        (trial->n_lanes && !measure(runner, error)) || !party_agree(trial, NULL, 0, true, error))
+        return false;
+    rate_all(trial);
+    return verify_check(&ends, extents, error);
+}
+
 bool train_run(struct trial *trial, struct error *error)
 {
     g_autofree struct train *trains = g_new(struct train, trial->n_lanes);
@@ -239,20 +325,5 @@ bool train_run(struct trial *trial, struct error *error)
     struct runner runner = {trial, trains, timelines, extents,
                             .total = trial->round->kind == FB__ROUND__KIND__TOTAL};
     start(&runner);
-
-    /* Copies are armed once the calibration has said how much of the buffer they will cross.
-     * Kernels that look at their data need it from the start. */
-    Fb__Engine engine = trial->lanes[0].flow->engine;
-    bool arm_first = engine == FB__ENGINE__READ || engine == FB__ENGINE__TENSOR;
-    if ((arm_first && !verify_arm(trial, extents, error)) || !calibrate(&runner, error))
-        return false;
-    for (size_t i = 0; i < trial->n_lanes; i++) {
-        cut(&runner, &trial->lanes[i], &trains[i]);
-        extents[i] = trains[i].load.room ? trains[i].steps * trains[i].step : 0;
-    }
-    if ((!arm_first && !verify_arm(trial, extents, error)) || !measure(&runner, error))
-        return false;
-    for (size_t i = 0; i < trial->n_lanes; i++)
-        windows_rate(&trial->lanes[i].windows, 1, trial->lanes[i].figure);
-    return verify_check(trial, extents, error);
+    return (trial->round->across ? run_across : run_alone)(&runner, error);
 }

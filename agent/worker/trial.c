@@ -2,43 +2,82 @@
 
 #include <stdarg.h>
 
+enum {
+    SEED_SHIFT = 42 /* puts patterns further apart than any buffer is long */
+};
+
 static bool can_block(const Fb__Flow *flow)
 {
     return flow->engine == FB__ENGINE__STAGED || flow->src->kind == FB__ENDPOINT__KIND__PAGEABLE ||
            flow->dst->kind == FB__ENDPOINT__KIND__PAGEABLE;
 }
 
+uint64_t trial_seed(const struct trial *trial, size_t nth)
+{
+    return trial->first_seed + ((uint64_t)nth << SEED_SHIFT);
+}
+
+/* Shared memory is reached only once the other hosts' handles have come. A collective moves its
+ * data between buffers of each GPU's own. */
+static bool find_buffers(struct trial *trial, struct lane *lane, struct error *error)
+{
+    const struct flow_layout *layout = &trial->layouts[lane->index];
+    const Fb__Flow *flow = lane->flow;
+    bool collective = trial->round->kind == FB__ROUND__KIND__COLLECTIVE;
+    return (trial->round->across && !collective) ||
+           (rig_span(trial->rig, flow->src, layout->src, &lane->src, error) &&
+            rig_span(trial->rig, collective ? flow->src : flow->dst, layout->dst, &lane->dst,
+                     error));
+}
+
+static bool make_lanes(struct trial *trial, struct error *error)
+{
+    size_t streams[GPUS_MAX] = {0};
+    for (size_t i = 0; i < trial->round->n_flows; i++) {
+        const Fb__Flow *flow = trial->round->flows[i];
+        trial->figures[i] = message_new(trial->arena, &fb__cell__descriptor);
+        if (flow->rank != trial->rank)
+            continue;
+        struct lane *lane = &trial->lanes[trial->n_lanes++];
+        *lane = (struct lane){flow, i, .seed = trial_seed(trial, i), .figure = trial->figures[i]};
+        trial->gated &= !can_block(flow);
+        if (!find_buffers(trial, lane, error) ||
+            !rig_stream(trial->rig, flow->initiator, streams[flow->initiator]++, &lane->stream,
+                        error))
+            return false;
+    }
+    trial->in_step = trial->n_lanes && trial->n_lanes < trial->round->n_flows;
+    return true;
+}
+
 struct trial *trial_prepare(struct arena *arena, struct rig *rig, struct watch *watch,
                             const Fb__Step__Prepare *step, struct error *error)
 {
     const Fb__Round *round = step->round;
+    uint64_t buffer_bytes = step->settings->buffer_mib * MIB;
+    uint64_t flows_before = round->across ? step->serial : rig->flows;
+    rig->flows += round->n_flows;
     struct trial *trial = arena_alloc(arena, sizeof *trial);
-    *trial = (struct trial){rig,
-                            watch,
-                            arena,
-                            round,
-                            step->settings,
-                            step->whole_buffer,
-                            .gated = !rig->facts->confidential_computing,
-                            .n_lanes = round->n_flows,
-                            .lanes = arena_alloc(arena, round->n_flows * sizeof(struct lane))};
-    struct flow_layout layouts[ROUND_FLOWS_MAX];
-    round_lay_out(round, step->settings->buffer_mib * MIB, layouts);
+    *trial = (struct trial){
+        rig,
+        watch,
+        arena,
+        round,
+        step->settings,
+        step->whole_buffer,
+        .gated = !rig->facts->confidential_computing,
+        .lanes = arena_alloc(arena, round->n_flows * sizeof *trial->lanes),
+        .layouts = arena_alloc(arena, round->n_flows * sizeof *trial->layouts),
+        .figures = arena_alloc(arena, round->n_flows * sizeof *trial->figures),
+        .first_seed = (flows_before + 1) << SEED_SHIFT,
+        .rank = step->rank,
+        .directory = {step->rank, .pool_bytes = round_across_pool_bytes(round, buffer_bytes)},
+    };
+    round_lay_out(round, buffer_bytes, trial->layouts);
     if (rig_reserve(rig, step->pools, step->n_pools, step->settings->no_affinity))
         watch_settle(watch);
-
-    size_t streams[GPUS_MAX] = {0};
-    for (size_t i = 0; i < round->n_flows; i++) {
-        const Fb__Flow *flow = round->flows[i];
-        struct lane *lane = &trial->lanes[i];
-        *lane = (struct lane){flow, .seed = rig_new_seed(rig)};
-        trial->gated &= !can_block(flow);
-        if (!rig_span(rig, flow->src, layouts[i].src, &lane->src, error) ||
-            !rig_span(rig, flow->dst, layouts[i].dst, &lane->dst, error) ||
-            !rig_stream(rig, flow->initiator, streams[flow->initiator]++, &lane->stream, error))
-            return NULL;
-    }
-    return rig_connect(rig, round, error) ? trial : NULL;
+    return make_lanes(trial, error) && (round->across || rig_connect(rig, round, error)) ? trial
+                                                                                         : NULL;
 }
 
 bool trial_run(struct trial *trial, Fb__Reply *reply, struct error *error)
@@ -49,17 +88,15 @@ bool trial_run(struct trial *trial, Fb__Reply *reply, struct error *error)
         [FB__ROUND__KIND__COLLECTIVE] = collective_run,
     };
     trial->reply = reply;
-    for (size_t i = 0; i < trial->n_lanes; i++) {
+    for (size_t i = 0; i < trial->n_lanes; i++)
         windows_init(&trial->lanes[i].windows);
-        trial->lanes[i].figure = message_new(trial->arena, &fb__cell__descriptor);
-    }
     bool ok = RUNNERS[trial->round->kind](trial, error) &&
-              watch_look(trial->watch, round_gpus(trial->round), error);
-    for (size_t i = 0; i < trial->n_lanes; i++) {
+              watch_look(trial->watch, round_gpus_of(trial->round, trial->rank), error);
+    for (size_t i = 0; i < trial->n_lanes; i++)
         windows_fini(&trial->lanes[i].windows);
-        if (ok)
-            MESSAGE_APPEND(trial->arena, reply, figures, trial->lanes[i].figure);
-    }
+    g_clear_pointer(&trial->token, g_bytes_unref);
+    reply->figures = trial->figures;
+    reply->n_figures = ok ? trial->round->n_flows : 0;
     return ok;
 }
 
@@ -83,7 +120,16 @@ void trial_condemn(struct trial *trial, struct lane *lane, const char *format, .
     va_end(args);
     g_autofree char *flow = flow_describe(lane->flow);
     fb__cell__init(lane->figure);
-    lane->figure->failure = message_new(trial->arena, &fb__failure__descriptor);
-    lane->figure->failure->kind = FB__FAILURE__KIND__CORRUPTION;
-    lane->figure->failure->message = arena_printf(trial->arena, "%s: %s", flow, what);
+    Fb__Failure *failure = lane->figure->failure =
+        message_new(trial->arena, &fb__failure__descriptor);
+    failure->kind = FB__FAILURE__KIND__CORRUPTION;
+    if (!trial->round->across) {
+        failure->message = arena_printf(trial->arena, "%s: %s", flow, what);
+        return;
+    }
+    /* Only the controller knows the hosts' names. It needs to know who saw the wrong data. */
+    const Fb__Endpoint *dst = lane->flow->dst;
+    failure->message = arena_strdup(trial->arena, what);
+    MESSAGE_APPEND(trial->arena, failure, gpus,
+                   dst->rank == trial->rank ? dst->index : lane->flow->initiator);
 }

@@ -138,8 +138,8 @@ bool verify_check(struct trial *trial, const uint64_t *extents, struct error *er
     struct tasks tasks = {trial, .items = items};
     for (size_t i = 0; i < trial->n_lanes; i++) {
         struct lane *lane = &trial->lanes[i];
-        struct tally tally; /* kernels that read or compute check their own work as they go */
-        if (!RIG(trial->rig, collect, lane->stream, &tally, error))
+        struct tally tally = {0}; /* kernels that read or compute check their own work as they go */
+        if (lane->stream && !RIG(trial->rig, collect, lane->stream, &tally, error))
             return false;
         if (tally.mismatches)
             condemn(trial, lane, &tally, "");

@@ -1,6 +1,6 @@
 #include "worker/worker.h"
 
-#include "worker/trial.h"
+#include "worker/party.h"
 
 struct worker {
     struct rig rig;
@@ -19,12 +19,32 @@ struct worker *worker_create(struct backend *backend)
     return worker;
 }
 
+void worker_set_courier(struct worker *worker, struct courier courier)
+{
+    worker->rig.courier = courier;
+}
+
 void worker_destroy(struct worker *worker)
 {
     rig_fini(&worker->rig);
     arena_destroy(worker->lasting);
     arena_destroy(worker->passing);
     g_free(worker);
+}
+
+/* On the first GPU that may be used. IMEX is the host's, so one speaks for all. */
+static void probe_fabric(struct worker *worker, Fb__HostFacts *facts, const Fb__Step__Open *step)
+{
+    struct error error;
+    for (uint32_t i = 0; i < facts->n_gpus && !facts->fabric_gap; i++) {
+        const Fb__Gpu *gpu = facts->gpus[i];
+        Fb__Step__Open__Probe needed = gpu->busy     ? FB__STEP__OPEN__PROBE__ANY
+                                       : gpu->domain ? FB__STEP__OPEN__PROBE__IDLE_IN_DOMAIN
+                                                     : FB__STEP__OPEN__PROBE__IDLE;
+        if (step->probe >= needed && !gpu->lost && !gpu->unusable && step->gpus & GPU_BIT(i))
+            facts->fabric_gap = arena_strdup(
+                worker->lasting, SHARING(&worker->rig, probe, i, &error) ? "" : error.message);
+    }
 }
 
 static bool open_host(struct worker *worker, const Fb__Step__Open *step, Fb__Reply *reply,
@@ -41,6 +61,7 @@ static bool open_host(struct worker *worker, const Fb__Step__Open *step, Fb__Rep
         if (!facts->gpus[i]->lost && !facts->gpus[i]->unusable)
             worker->watch.gpus |= step->gpus & GPU_BIT(i);
     watch_survey(&worker->rig, worker->lasting, facts, worker->watch.gpus);
+    probe_fabric(worker, facts, step);
     return true;
 }
 
@@ -62,9 +83,11 @@ static bool obey(struct worker *worker, const Fb__Step *step, Fb__Reply *reply, 
     case FB__STEP__BODY_PREPARE:
         worker->trial = trial_prepare(worker->passing, &worker->rig, &worker->watch,
                                       message_copy(worker->passing, &step->prepare->base), error);
-        return worker->trial;
+        return worker->trial &&
+               (!worker->trial->round->across || party_offer(worker->trial, reply, error));
     case FB__STEP__BODY_GO:
-        return trial_run(g_steal_pointer(&worker->trial), reply, error);
+        return (!worker->trial->round->across || party_join(worker->trial, step->go, error)) &&
+               trial_run(worker->trial, reply, error);
     default:
         read_counters(worker, step->release, reply);
         return true;
@@ -79,6 +102,8 @@ static Fb__Failure__Kind kind_of(enum status status)
     case STATUS_TIMED_OUT:
     case STATUS_INVALID:
         return FB__FAILURE__KIND__UNMEASURED;
+    case STATUS_UNREACHABLE:
+        return FB__FAILURE__KIND__SKIPPED;
     default:
         return FB__FAILURE__KIND__ERROR;
     }
@@ -86,7 +111,7 @@ static Fb__Failure__Kind kind_of(enum status status)
 
 const Fb__Reply *worker_step(struct worker *worker, const Fb__Step *step)
 {
-    if (!worker->trial) {
+    if (step->body_case != FB__STEP__BODY_GO) {
         arena_destroy(worker->passing);
         worker->passing = arena_create();
     }

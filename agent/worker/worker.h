@@ -1,15 +1,16 @@
 /* The stepped worker: obeys open, prepare, go and release, on any backend. It does no I/O. */
 #pragma once
 
-#include "backend/backend.h"
-#include "proto/worker.pb-c.h"
+#include "worker/rig.h"
 
 struct worker;
 
 /* Takes over the backend. */
 struct worker *worker_create(struct backend *backend);
+/* Rounds across hosts need one. */
+void worker_set_courier(struct worker *worker, struct courier courier);
 void worker_destroy(struct worker *worker);
 
 /* Steps come in the order open, any number of prepare and go, release. A prepare that fails has no
- * go. The reply lasts until the next step. */
+ * go, and one that succeeds need not have. The reply lasts until the next step. */
 const Fb__Reply *worker_step(struct worker *worker, const Fb__Step *step);

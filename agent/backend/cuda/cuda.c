@@ -140,13 +140,18 @@ static bool copy(struct backend *backend, struct stream *stream, struct span dst
                       "queueing a copy", error);
 }
 
-static bool gate_hold(struct backend *backend, struct stream *stream, struct error *error)
+bool cuda_shut_gate(struct cuda *cuda, const struct stream *stream, struct error *error)
 {
-    struct cuda *cuda = (struct cuda *)backend;
     if (!cuda->gate_shut)
         *cuda->gate = (struct kernel_flags){0};
     cuda->gate_shut = true;
-    return cuda_select(cuda, stream->gpu, error) &&
+    return cuda_select(cuda, stream->gpu, error);
+}
+
+static bool gate_hold(struct backend *backend, struct stream *stream, struct error *error)
+{
+    struct cuda *cuda = (struct cuda *)backend;
+    return cuda_shut_gate(cuda, stream, error) &&
            cuda_check(kernel_gate(stream->handle, cuda->gate, GATE_TIMEOUT_MS * UINT64_C(1000000)),
                       "shutting the gate", error);
 }
@@ -248,5 +253,6 @@ struct backend *cuda_create(uint32_t aliases)
     struct cuda *cuda = g_new(struct cuda, 1);
     *cuda = (struct cuda){{.ops = &OPS}, g_get_monotonic_time(), aliases, .arena = arena_create()};
     cuda->backend.collectives = cuda_collectives_create(cuda);
+    cuda->backend.sharing = aliases ? &CUDA_SHARING_BY_IPC : &CUDA_SHARING;
     return &cuda->backend;
 }

@@ -154,6 +154,9 @@ static void alias(struct cuda *cuda, struct arena *arena, Fb__HostFacts *facts)
         Fb__Gpu *gpu = message_copy(arena, &model->base);
         gpu->index = i;
         gpu->free_bytes /= cuda->aliases;
+        gpu->domain =
+            arena_printf(arena, "aliases of %s", gpu->uuid ? gpu->uuid : gpu->pci_address);
+        gpu->domain_gap = NULL;
         cuda->ordinals[i] = ordinal;
         MESSAGE_APPEND(arena, facts, gpus, gpu);
         for (uint32_t peer = 0; peer < cuda->aliases; peer++) {

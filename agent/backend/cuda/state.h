@@ -2,6 +2,8 @@
 #pragma once
 
 #include "backend/collective.h"
+#include "backend/sharing.h"
+#include "cuda/fabric.h"
 #include "facts/discovery.h"
 #include "kernels/kernels.h"
 
@@ -20,14 +22,16 @@ struct cuda {
     bool gate_shut;
     struct kernel_fma_answers *answers[KERNEL_INT32 + 1];
     struct blas *blas;
+    struct fabric_driver driver; /* loaded by the probe */
 };
 
 struct buffer {
     Fb__Endpoint__Kind kind;
-    uint32_t index;
-    char *address; /* as a GPU sees it */
-    char *host;    /* as the CPU does; NULL for GPU memory */
-    bool cpu_only; /* kernels cannot reach it */
+    uint32_t index; /* GPUS_MAX for another host's GPU */
+    char *address;  /* as a GPU sees it */
+    char *host;     /* as the CPU does; NULL for GPU memory */
+    bool cpu_only;  /* kernels cannot reach it */
+    struct fabric_memory fabric;
 };
 
 struct stream {
@@ -45,6 +49,13 @@ struct event {
 bool cuda_check(cudaError_t code, const char *what, struct error *error);
 /* Makes the GPU this thread's current one, starting it if need be. */
 bool cuda_select(struct cuda *cuda, uint32_t gpu, struct error *error);
+
+/* Shuts the gate, if it is open, and makes the stream's GPU current. */
+bool cuda_shut_gate(struct cuda *cuda, const struct stream *stream, struct error *error);
+
+extern const struct sharing_ops CUDA_SHARING;
+/* For aliased devices: two processes on one GPU stand in for two hosts. */
+extern const struct sharing_ops CUDA_SHARING_BY_IPC;
 
 bool cuda_discover(struct backend *backend, bool survey, uint32_t streams, struct arena *arena,
                    Fb__HostFacts **facts, struct error *error);

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "sim/sensors.h"
-#include "sim/work.h"
+#include "sim/shared.h"
 
 #define STAGED_OVERHEAD_S 13e-6
 #define PAGEABLE_OVERHEAD_S 7e-6
@@ -100,6 +100,12 @@ static void cost_transfer(struct sim_machine *machine, const double *capacities,
     const struct launch *launch = &work->launch;
     struct sim_place from = place_of(work, launch->src), to = place_of(work, launch->dst);
     load->amount = MAX(launch->src.size_bytes, launch->dst.size_bytes);
+    if (work->far) {
+        double rate = sim_shared_rate(work) * link_share(work);
+        load->most = load->amount / (SIM_OVERHEAD_S + load->amount / rate);
+        machine->gpus[work->gpu].nvlink_bytes += load->amount;
+        return;
+    }
     if (launch->kernel == KERNEL_EXCHANGE) {
         load->amount *= MAX(launch->count, 1);
         add_way(machine, work, from, to, 0.5, load);

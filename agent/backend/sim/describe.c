@@ -129,6 +129,11 @@ static void describe_chip(const struct sim_machine *machine, const struct sim_gp
         FACT_SET(gpu, nvlink_mbps, chip->nvlink_gbps * 1000);
         FACT_SET(gpu, nvswitch, machine->model->nvswitch);
     }
+    if (machine->model->multinode && state->nvlinks_active)
+        gpu->domain =
+            arena_printf(arena, "51a1c0de-0000-4000-8000-000000000072.%u", machine->clique);
+    else if (machine->model->multinode)
+        gpu->domain_gap = "its registration with the NVLink fabric has not started";
     if (survey || state->mig)
         return;
     FACT_SET(gpu, sm_count, chip->sm_count);

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "sim/work.h"
+#include "sim/shared.h"
 
 /* One word, in an even stripe so that an exchange has written it. */
 static void corrupt(struct sim_machine *machine, struct span dst)
@@ -60,8 +60,8 @@ static void complete_matrix(const struct launch *launch, struct tally *tally)
             key);
 }
 
-void sim_work_complete(struct sim_machine *machine, const struct sim_work *work, double duration_s,
-                       struct tally *tally)
+static void take_effect(struct sim_machine *machine, const struct sim_work *work, double duration_s,
+                        struct tally *tally)
 {
     const struct launch *launch = &work->launch;
     switch (launch->kernel) {
@@ -74,6 +74,7 @@ void sim_work_complete(struct sim_machine *machine, const struct sim_work *work,
         break;
     case KERNEL_COPY:
     case KERNEL_COPY_BULK:
+    case KERNEL_COPY_MULTICAST:
     case KERNEL_EXCHANGE:
         complete_copy(machine, work);
         break;
@@ -105,4 +106,29 @@ void sim_work_complete(struct sim_machine *machine, const struct sim_work *work,
                          tally);
         break;
     }
+}
+
+struct completion {
+    struct sim_machine *machine;
+    struct sim_work work;
+    struct tally *tally;
+};
+
+static void change_pool(void *context, struct buffer *pool)
+{
+    struct completion *completion = context;
+    completion->work.launch.dst.buffer = pool;
+    take_effect(completion->machine, &completion->work, 0, completion->tally);
+}
+
+void sim_work_complete(struct sim_machine *machine, const struct sim_work *work, double duration_s,
+                       struct tally *tally)
+{
+    struct buffer *src = work->launch.src.buffer, *dst = work->launch.dst.buffer;
+    if (src)
+        sim_shared_read(src);
+    if (dst && dst->shared)
+        sim_shared_write(dst, change_pool, &(struct completion){machine, *work, tally});
+    else
+        take_effect(machine, work, duration_s, tally);
 }

@@ -43,6 +43,13 @@ static void set_link(double *link, double to_gpu, double from_gpu, double duplex
     link[BOTH_WAYS] = (to_gpu + from_gpu) * duplex * 1e9;
 }
 
+double sim_fabric_nvlink_gbps(const struct sim_machine *machine, uint32_t index)
+{
+    const struct sim_gpu *gpu = &machine->gpus[index];
+    return machine->model->chip->nvlink_gbps * machine->model->nvlink_share * gpu->nvlink_quality *
+           (gpu->nvlink_errors ? 0.97 : 1);
+}
+
 static void set_gpu_capacities(const struct sim_machine *machine, uint32_t index,
                                double *capacities)
 {
@@ -58,8 +65,7 @@ static void set_gpu_capacities(const struct sim_machine *machine, uint32_t index
     set_link(&capacities[UPLINK + sim_machine_switch(machine, index) * WAYS], model->to_device_gbps,
              model->to_host_gbps, model->host_duplex);
 
-    double link_gbps = chip->nvlink_gbps * model->nvlink_share * gpu->nvlink_quality *
-                       (gpu->nvlink_errors ? 0.97 : 1);
+    double link_gbps = sim_fabric_nvlink_gbps(machine, index);
     set_link(&capacities[NVLINK + index * WAYS], gpu->nvlinks_active * link_gbps,
              gpu->nvlinks_active * link_gbps, model->nvlink_duplex);
     for (uint32_t peer = 0; peer < machine->gpu_count; peer++)

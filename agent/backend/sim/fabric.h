@@ -10,6 +10,9 @@ struct sim_place {
     uint32_t index;
 };
 
+/* What one of the GPU's NVLinks carries each way. */
+double sim_fabric_nvlink_gbps(const struct sim_machine *machine, uint32_t index);
+
 /* Fills SIM_MAX_RESOURCES capacities: bytes a second, and 1 for a GPU's cores. */
 void sim_fabric_capacities(const struct sim_machine *machine, double *capacities);
 

@@ -296,6 +296,30 @@ static bool plant_display(const struct order *order)
     return take_nothing(order);
 }
 
+static bool need_domain(const struct order *order)
+{
+    return need(order, order->machine->model->multinode, "multi-node NVLink");
+}
+
+static bool plant_no_imex(const struct order *order)
+{
+    order->machine->no_imex = true;
+    return need_domain(order) && take_nothing(order);
+}
+
+static bool plant_no_multicast(const struct order *order)
+{
+    order->machine->no_multicast = true;
+    return need_domain(order) && take_nothing(order);
+}
+
+static bool plant_clique(const struct order *order)
+{
+    order->machine->clique = 1;
+    return need_domain(order) &&
+           take_number(order, "the clique's number", 0, G_MAXINT16, &order->machine->clique);
+}
+
 static const struct kind {
     const char *name;
     bool (*plant)(const struct order *);
@@ -321,6 +345,9 @@ static const struct kind {
     {"confidential", plant_confidential},
     {"display", plant_display},
     {"no_nccl", plant_no_nccl},
+    {"no_imex", plant_no_imex},
+    {"no_multicast", plant_no_multicast},
+    {"clique", plant_clique},
 };
 
 static const struct kind *find_kind(const char *name, struct error *error)

@@ -67,7 +67,9 @@ struct sim_machine {
     uint32_t gpu_count;
     struct sim_gpu gpus[SIM_MAX_GPUS];
     uint8_t mesh[SIM_MAX_GPUS][SIM_MAX_GPUS]; /* working NVLinks, by slot */
-    bool other_driver, confidential, no_nccl;
+    bool other_driver, confidential;
+    bool no_nccl, no_imex, no_multicast;
+    uint32_t clique; /* of its NVLink domain */
     uint64_t allocated_bytes[SIM_MAX_SOCKETS];
 };
 

@@ -1,5 +1,9 @@
 #include "sim/memory.h"
 
+#include <string.h>
+
+#include "sim/shared.h"
+
 /* The byte at an offset is that of the sequence (content, key) at position offset + shift. */
 struct value {
     enum sim_content content;
@@ -17,7 +21,8 @@ struct buffer *sim_buffer_create(Fb__Endpoint__Kind kind, uint32_t place, uint64
 {
     struct buffer *buffer = g_new(struct buffer, 1);
     struct extent whole = {.end_bytes = size_bytes};
-    *buffer = (struct buffer){kind, place, size_bytes, g_array_new(false, false, sizeof whole)};
+    *buffer = (struct buffer){kind, place, size_bytes,
+                              .extents = g_array_new(false, false, sizeof whole)};
     g_array_append_val(buffer->extents, whole);
     return buffer;
 }
@@ -25,7 +30,25 @@ struct buffer *sim_buffer_create(Fb__Endpoint__Kind kind, uint32_t place, uint64
 void sim_buffer_destroy(void *buffer)
 {
     g_array_unref(((struct buffer *)buffer)->extents);
+    sim_shared_destroy(((struct buffer *)buffer)->shared);
     g_free(buffer);
+}
+
+size_t sim_memory_save(const struct buffer *buffer, void *bytes, size_t room_bytes)
+{
+    size_t size_bytes = buffer->extents->len * sizeof(struct extent);
+    /* Only a fault that keeps corrupting words leaves it in so many pieces. */
+    const struct extent garbage = {.end_bytes = buffer->size_bytes};
+    bool fits = size_bytes <= room_bytes;
+    size_bytes = fits ? size_bytes : sizeof garbage;
+    memcpy(bytes, fits ? (const void *)buffer->extents->data : &garbage, size_bytes);
+    return size_bytes;
+}
+
+void sim_memory_load(struct buffer *buffer, const void *bytes, size_t size_bytes)
+{
+    g_array_set_size(buffer->extents, 0);
+    g_array_append_vals(buffer->extents, bytes, size_bytes / sizeof(struct extent));
 }
 
 static bool same_value(const struct value *a, const struct value *b)

@@ -13,6 +13,7 @@ struct buffer {
     uint32_t place; /* the GPU, or for host memory the socket */
     uint64_t size_bytes;
     GArray *extents;
+    struct sim_shared *shared; /* NULL unless other hosts can reach it */
 };
 
 enum sim_content {
@@ -33,6 +34,10 @@ enum sim_stripes {
 /* It holds garbage. */
 struct buffer *sim_buffer_create(Fb__Endpoint__Kind kind, uint32_t place, uint64_t size_bytes);
 void sim_buffer_destroy(void *buffer);
+
+/* What it holds, as bytes for another process. Saving gives their number. */
+size_t sim_memory_save(const struct buffer *buffer, void *bytes, size_t room_bytes);
+void sim_memory_load(struct buffer *buffer, const void *bytes, size_t size_bytes);
 
 void sim_memory_fill(struct span span, enum fill fill, uint64_t seed, uint64_t position_bytes);
 /* Adds to the tally the words that differ from what that fill would have written. */

@@ -127,7 +127,8 @@ static const struct sim_model MODELS[] = {
      .socket_gbps = 420, .intersocket_gbps = 110,
      .generation = 4, .width = 1, .c2c_mbps = 223560,
      .to_device_gbps = 208, .to_host_gbps = 193, .host_duplex = 0.85, .host_ns = 780,
-     .nvswitch = true, .nvlink_share = 0.918, .nvlink_duplex = 0.985, .nvlink_ns = 1050},
+     .nvswitch = true, .nvlink_share = 0.918, .nvlink_duplex = 0.985, .nvlink_ns = 1050,
+     .multinode = true},
 };
 /* clang-format on */
 

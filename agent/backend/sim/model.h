@@ -57,6 +57,7 @@ struct sim_model {
     double nvlink_share;                 /* of the nominal rate that a copy engine's writes reach */
     double nvlink_duplex;
     double nvlink_ns;
+    bool multinode; /* its NVLinks reach other hosts */
 };
 
 /* STATUS_INVALID, naming the choices, for an unknown name. */

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "sim/work.h"
+#include "sim/shared.h"
 
 enum {
     PAGE_BYTES = 4096,
@@ -17,6 +17,7 @@ static const struct signature {
     [KERNEL_READ] = {true, false, SIM_WORD_BYTES, TRAIT_SM | TRAIT_MEASURED},
     [KERNEL_COPY] = {true, true, SIM_WORD_BYTES, TRAIT_SM | TRAIT_MEASURED},
     [KERNEL_COPY_BULK] = {true, true, PAGE_BYTES, TRAIT_TMA | TRAIT_MEASURED},
+    [KERNEL_COPY_MULTICAST] = {true, true, SIM_WORD_BYTES, TRAIT_SM | TRAIT_MEASURED},
     [KERNEL_EXCHANGE] = {true, true, PAGE_BYTES,
                          TRAIT_SM | TRAIT_MEASURED | TRAIT_READ | TRAIT_WRITE},
     [KERNEL_CHAIN] = {false, true, CHAIN_LINE_BYTES, TRAIT_SM},
@@ -78,6 +79,8 @@ static bool admit_span(const struct sim_machine *machine, struct sim_work *work,
 {
     if (!sim_span_valid(span, alignment_bytes, error))
         return false;
+    if (span.buffer->shared)
+        return sim_shared_admit(work, span.buffer, away == TRAIT_READ, error);
     uint32_t owner = span.buffer->place;
     bool host = span.buffer->kind != FB__ENDPOINT__KIND__GPU;
     if (!host && owner == work->gpu)
@@ -160,6 +163,10 @@ bool sim_work_admit(const struct sim_machine *machine, struct sim_work *work, st
         return false;
     if (signature->src && signature->dst && !admit_pair(launch, error))
         return false;
+    bool wholly_shared = signature->src && signature->dst && launch->src.buffer->shared &&
+                         launch->dst.buffer->shared;
+    if ((work->far || launch->kernel == KERNEL_COPY_MULTICAST) && !wholly_shared)
+        return error_set(error, STATUS_FAILED, "only copies between shared buffers cross hosts");
     return admit_kernel(machine->model->chip, launch, error);
 }
 
@@ -171,5 +178,5 @@ int sim_work_struck(const struct sim_machine *machine, const struct sim_work *wo
         if (scope && (work->traits & scope) == scope)
             return (int)gpu;
     }
-    return -1;
+    return work->far_mishaps & 1U << mishap ? (int)work->gpu : -1;
 }

@@ -9,6 +9,8 @@
 #include "sim/describe.h"
 #include "sim/fault.h"
 #include "sim/sensors.h"
+#include "sim/shared.h"
+#include "sim/sharing.h"
 #include "sim/timeline.h"
 
 enum {
@@ -51,6 +53,8 @@ struct sim {
     uint32_t loaded[SIM_MAX_GPUS][SIM_NUMBERS]; /* a bit for each kernel */
     bool will_hang, will_fail;                  /* at the next wait */
     bool failed;
+    struct shared_gate gate; /* the latest; with no flag, it is this host's alone */
+    bool gate_missed;        /* its leader never opened it */
 };
 
 static struct sim *sim_of(struct backend *backend)
@@ -98,6 +102,27 @@ static bool start_gpu(struct sim *sim, uint32_t gpu, struct error *error)
         state->started = true;
     }
     return need_sound(sim, error);
+}
+
+struct sim_machine *sim_begin_mapping(struct backend *backend, uint32_t gpu, struct error *error)
+{
+    struct sim *sim = sim_of(backend);
+    if (!start_gpu(sim, gpu, error) || !need_open_gate(sim, "mapping memory", error))
+        return NULL;
+    spend(sim, PEER_ACCESS_S);
+    return &sim->machine;
+}
+
+struct sim_machine *sim_machine_of(struct backend *backend)
+{
+    return &sim_of(backend)->machine;
+}
+
+bool sim_keep_buffer(struct backend *backend, struct buffer *buffer)
+{
+    if (buffer)
+        g_ptr_array_add(sim_of(backend)->buffers, buffer);
+    return buffer;
 }
 
 static bool discover(struct backend *backend, bool survey, uint32_t streams, struct arena *arena,
@@ -290,9 +315,15 @@ static bool await(struct backend *backend, struct stream *stream, struct event *
     return true;
 }
 
-static bool submit(struct sim *sim, struct stream *stream, const struct sim_work *work,
+static bool submit(struct sim *sim, struct stream *stream, struct sim_work *work,
                    struct error *error)
 {
+    if (work->far && sim_timeline_gate_shut(sim->timeline)) {
+        work->gate = sim->gate.value;
+        if (stream->enlisted != work->gate)
+            sim_shared_enlist(work);
+        stream->enlisted = work->gate;
+    }
     if (!enter_queue(sim, stream, work->copy_engine ? COPY_CALL_S : LAUNCH_CALL_S, error))
         return false;
     if (sim_work_struck(&sim->machine, work, MISHAP_CRASH) >= 0)
@@ -349,9 +380,12 @@ static bool launch(struct backend *backend, struct stream *stream, const struct 
     return load_kernel(sim, stream->gpu, wanted, error) && submit(sim, stream, &work, error);
 }
 
-static bool gate_hold(struct backend *backend, struct stream *stream, struct error *error)
+bool sim_hold_at_gate(struct backend *backend, struct stream *stream,
+                      const struct shared_gate *gate, struct error *error)
 {
     struct sim *sim = sim_of(backend);
+    if (!sim_timeline_gate_shut(sim->timeline) || gate->leads)
+        sim->gate = *gate;
     if (sim->machine.confidential)
         return error_set(error, STATUS_UNSUPPORTED,
                          "the gate needs host memory, which confidential computing hides");
@@ -361,14 +395,23 @@ static bool gate_hold(struct backend *backend, struct stream *stream, struct err
     return true;
 }
 
+static bool gate_hold(struct backend *backend, struct stream *stream, struct error *error)
+{
+    return sim_hold_at_gate(backend, stream, &(struct shared_gate){.value = g_random_int() | 1},
+                            error);
+}
+
 static void gate_open(struct backend *backend)
 {
-    sim_timeline_open_gate(sim_of(backend)->timeline, sim_of(backend)->now_s);
+    struct sim *sim = sim_of(backend);
+    if (sim_timeline_gate_shut(sim->timeline))
+        sim->gate_missed = sim->gate.flag.buffer && !sim_shared_pass_gate(&sim->gate);
+    sim_timeline_open_gate(sim->timeline, sim->now_s);
 }
 
 static bool gate_timed_out(struct backend *backend)
 {
-    return sim_timeline_gate_timed_out(sim_of(backend)->timeline);
+    return sim_of(backend)->gate_missed || sim_timeline_gate_timed_out(sim_of(backend)->timeline);
 }
 
 static bool collect(struct backend *backend, struct stream *stream, struct tally *tally,
@@ -475,6 +518,7 @@ struct backend *sim_create(const struct sim_options *options, struct error *erro
     struct sim *sim = g_new0(struct sim, 1);
     sim->backend.ops = &OPS;
     sim->backend.collectives = sim_collectives_create(&sim->backend, &sim->machine);
+    sim->backend.sharing = &SIM_SHARING;
     sim->machine = machine;
     sim->timeline = sim_timeline_create(&sim->machine);
     sim->buffers = g_ptr_array_new_with_free_func(sim_buffer_destroy);

@@ -23,6 +23,7 @@ struct stream {
     uint32_t connection;
     struct sim_mark end;
     struct tally tally;
+    uint64_t enlisted; /* the last gate behind which it has queued far work */
 };
 
 struct event {

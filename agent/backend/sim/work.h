@@ -13,6 +13,9 @@ struct sim_work {
     bool staged, pageable;
     bool on_cpu; /* a fill or check of memory that kernels cannot reach */
     uint32_t traits;
+    bool far;             /* it crosses the fabric, between shared buffers */
+    uint32_t far_mishaps; /* a bit for each that a GPU at the other end brings on it */
+    uint64_t gate;        /* tells apart the gates that far work is queued behind; 0 for none */
 };
 
 /* rules.c */

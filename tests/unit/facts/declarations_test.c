@@ -18,6 +18,7 @@ static void constants_match(void **state)
     NVML_CONSTANTS(X)
 #undef X
     assert_int_equal(NV_MEMORY_VERSION, nvmlMemory_v2);
+    assert_int_equal(NV_FABRIC_VERSION, nvmlGpuFabricInfo_v2);
 }
 
 #define assert_member(ours, our_member, theirs, their_member)                                      \
@@ -44,12 +45,17 @@ static void layouts_match(void **state)
     assert_member(nvml_field, value.narrow, nvmlFieldValue_t, value.uiVal);
     assert_member(nvml_field, value.wide, nvmlFieldValue_t, value.ullVal);
     assert_member(nvml_confidential, feature, nvmlConfComputeSystemState_t, ccFeature);
+    assert_member(nvml_fabric, cluster, nvmlGpuFabricInfo_v2_t, clusterUuid);
+    assert_member(nvml_fabric, result, nvmlGpuFabricInfo_v2_t, status);
+    assert_member(nvml_fabric, clique, nvmlGpuFabricInfo_v2_t, cliqueId);
+    assert_member(nvml_fabric, state, nvmlGpuFabricInfo_v2_t, state);
 }
 
 /* Their layouts being the same, NVIDIA's structures can stand for ours in the prototypes. */
 #define nvml_pci nvmlPciInfo_st
 #define nvml_memory nvmlMemory_v2_st
 #define nvml_process nvmlProcessInfo_v2_st
+#define nvml_any_fabric nvmlGpuFabricInfoV_t
 #define nvml_field nvmlFieldValue_st
 #define nvml_confidential nvmlConfComputeSystemState_st
 

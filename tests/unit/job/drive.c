@@ -67,8 +67,8 @@ void drive_run(struct drive *drive)
     struct order order;
     struct error error;
     assert_true(order_read(drive->arena, request, &order, &error));
-    struct course *course =
-        course_create(&order, 1000, &(struct job_observer){on_record, on_progress, drive});
+    struct course *course = course_create(
+        &order, 1000, &(struct job_observer){on_record, on_progress, .context = drive});
     for (unsigned steps = 0; !course_is_over(course);)
         run_worker(drive, course, &steps);
     course_finish(course);

@@ -179,6 +179,17 @@ unsigned nvmlDeviceGetNvLinkState(nvml_device gpu, unsigned link, unsigned *acti
     return link < gpu->links ? NV_OK : NV_NOT_SUPPORTED;
 }
 
+unsigned nvmlDeviceGetGpuFabricInfoV(nvml_device gpu, struct nvml_fabric *fabric)
+{
+    if (fabric->version != NV_FABRIC_VERSION || !gpu->registration)
+        return NV_NOT_SUPPORTED;
+    memset(fabric->cluster, gpu->cluster, sizeof fabric->cluster);
+    fabric->state = gpu->registration;
+    fabric->result = gpu->registration_result;
+    fabric->clique = gpu->clique;
+    return NV_OK;
+}
+
 unsigned nvmlDeviceGetNvLinkRemoteDeviceType(nvml_device gpu, unsigned link, unsigned *type)
 {
     *type = gpu->ends_hidden              ? 0xff

@@ -21,6 +21,8 @@ struct nvmlDevice_st {
     unsigned remote_buses[6];
     unsigned errors_of_each_kind;
     unsigned c2c_links;
+    unsigned char registration, cluster; /* the state, and every byte of the UUID */
+    unsigned registration_result, clique;
     unsigned pids[4]; /* up to the first 0 */
     unsigned long long used_bytes;
 };

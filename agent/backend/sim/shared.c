@@ -1,0 +1,283 @@
+#include "sim/shared.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    CONTENTS_BYTES = 64 << 10,
+    GATE_POLL_US = 100,
+    GATE_PATIENCE_US = 10 * G_USEC_PER_SEC, /* a test machine is slower than a rack */
+};
+
+/* The segment of a GPU's pool, or of multicast memory. */
+struct commons {
+    uint64_t size_bytes;
+    bool multicast;
+
+    double link_rate, duplex;
+    uint32_t scopes[MISHAP_COUNT];
+    uint64_t flag;
+    uint64_t gate;     /* of the flows that are counted */
+    uint32_t flows[2]; /* into the GPU, and out of it */
+
+    uint32_t members, added, bound;
+    struct sim_segment_key pools[DOMAIN_GPUS_MAX];
+
+    size_t contents_bytes;
+    char contents[CONTENTS_BYTES];
+};
+G_STATIC_ASSERT(sizeof(struct sim_segment_key) <= sizeof(struct handle));
+
+static struct commons *lock(const struct buffer *buffer)
+{
+    return sim_segment_lock(buffer->shared->segment);
+}
+
+static void unlock(const struct buffer *buffer)
+{
+    sim_segment_unlock(buffer->shared->segment);
+}
+
+static struct buffer *wrap(struct sim_segment *segment, uint32_t place, uint64_t size_bytes,
+                           struct sim_shared shared)
+{
+    if (!segment)
+        return NULL;
+    struct buffer *buffer = sim_buffer_create(FB__ENDPOINT__KIND__GPU, place, size_bytes);
+    shared.segment = segment;
+    buffer->shared = g_memdup2(&shared, sizeof shared);
+    return buffer;
+}
+
+struct buffer *sim_shared_create(const struct sim_machine *machine, uint32_t gpu,
+                                 uint64_t size_bytes, struct error *error)
+{
+    struct buffer *buffer = wrap(sim_segment_create(sizeof(struct commons), error), gpu, size_bytes,
+                                 (struct sim_shared){.granted = GPU_BIT(gpu)});
+    if (!buffer)
+        return NULL;
+    const struct sim_gpu *state = &machine->gpus[gpu];
+    struct commons *commons = lock(buffer);
+    commons->size_bytes = size_bytes;
+    commons->link_rate = state->nvlinks_active * sim_fabric_nvlink_gbps(machine, gpu) * 1e9;
+    commons->duplex = machine->model->nvlink_duplex;
+    for (size_t i = 0; i < MISHAP_COUNT; i++)
+        commons->scopes[i] = state->scopes[i] & ~(TRAIT_SLOT_0 << state->slot);
+    commons->contents_bytes = sim_memory_save(buffer, commons->contents, sizeof commons->contents);
+    unlock(buffer);
+    return buffer;
+}
+
+struct buffer *sim_shared_create_multicast(uint32_t members, uint64_t size_bytes,
+                                           struct error *error)
+{
+    g_assert(members <= DOMAIN_GPUS_MAX);
+    struct buffer *buffer = wrap(sim_segment_create(sizeof(struct commons), error), 0, size_bytes,
+                                 (struct sim_shared){.multicast = true});
+    if (!buffer)
+        return NULL;
+    struct commons *commons = lock(buffer);
+    commons->size_bytes = size_bytes;
+    commons->multicast = true;
+    commons->members = members;
+    unlock(buffer);
+    return buffer;
+}
+
+static struct buffer *attach(struct sim_segment_key key, uint64_t size_bytes, bool multicast,
+                             struct error *error)
+{
+    struct buffer *buffer =
+        wrap(sim_segment_attach(key, sizeof(struct commons), error), 0, size_bytes,
+             (struct sim_shared){.imported = true, .multicast = multicast});
+    if (!buffer)
+        return NULL;
+    const struct commons *commons = lock(buffer);
+    bool fits = commons->size_bytes == size_bytes && commons->multicast == multicast;
+    unlock(buffer);
+    if (fits)
+        return buffer;
+    sim_buffer_destroy(buffer);
+    error_set(error, STATUS_INVALID, "the handle is of other memory than was to be mapped");
+    return NULL;
+}
+
+struct buffer *sim_shared_import(const struct handle *handle, uint64_t size_bytes, bool multicast,
+                                 struct error *error)
+{
+    struct sim_segment_key key;
+    memcpy(&key, handle, sizeof key);
+    return attach(key, size_bytes, multicast, error);
+}
+
+void sim_shared_destroy(struct sim_shared *shared)
+{
+    if (!shared)
+        return;
+    g_clear_pointer(&shared->members, g_ptr_array_unref);
+    sim_segment_destroy(shared->segment);
+    g_free(shared);
+}
+
+struct handle sim_shared_handle(const struct buffer *buffer)
+{
+    struct handle handle = {0};
+    struct sim_segment_key key = sim_segment_key(buffer->shared->segment);
+    memcpy(&handle, &key, sizeof key);
+    return handle;
+}
+
+bool sim_shared_add_member(struct buffer *multicast, uint32_t gpu, struct error *error)
+{
+    struct commons *commons = lock(multicast);
+    bool room = commons->added < commons->members && !(multicast->shared->added & GPU_BIT(gpu));
+    commons->added += room;
+    unlock(multicast);
+    multicast->shared->added |= GPU_BIT(gpu);
+    return room || error_set(error, STATUS_FAILED, "the multicast team is full, or has gpu%u", gpu);
+}
+
+bool sim_shared_bind(struct buffer *multicast, const struct buffer *pool, struct error *error)
+{
+    if (!pool->shared || pool->shared->imported || pool->size_bytes != multicast->size_bytes ||
+        !(multicast->shared->added & GPU_BIT(pool->place)))
+        return error_set(error, STATUS_FAILED, "only a member's own shared memory can be bound");
+    struct commons *commons = lock(multicast);
+    bool ready = commons->added == commons->members && commons->bound < commons->members;
+    if (ready)
+        commons->pools[commons->bound++] = sim_segment_key(pool->shared->segment);
+    unlock(multicast);
+    return ready || error_set(error, STATUS_FAILED, "binding would block until all are added");
+}
+
+bool sim_shared_pass_gate(const struct shared_gate *gate)
+{
+    const struct buffer *pool = gate->flag.buffer;
+    for (int64_t deadline_us = g_get_monotonic_time() + GATE_PATIENCE_US;; g_usleep(GATE_POLL_US)) {
+        struct commons *commons = lock(pool);
+        commons->flag = gate->leads ? gate->value : commons->flag;
+        bool open = commons->flag == gate->value;
+        unlock(pool);
+        if (open || g_get_monotonic_time() > deadline_us ||
+            !sim_segment_maker_lives(pool->shared->segment))
+            return open;
+    }
+}
+
+static bool find_members(struct buffer *multicast, struct error *error)
+{
+    if (multicast->shared->members)
+        return true;
+    g_autofree struct commons *seen = g_memdup2(lock(multicast), sizeof *seen);
+    unlock(multicast);
+    if (seen->bound < seen->members)
+        return error_set(error, STATUS_FAILED, "some member has bound no memory yet");
+    g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func(sim_buffer_destroy);
+    for (size_t i = 0; i < seen->bound; i++) {
+        struct buffer *member = attach(seen->pools[i], multicast->size_bytes, false, error);
+        if (!member)
+            return false;
+        g_ptr_array_add(members, member);
+    }
+    multicast->shared->members = g_steal_pointer(&members);
+    return true;
+}
+
+/* The pools behind one end of a piece of work. */
+static struct buffer *const *pools_of(struct buffer *const *end, size_t *count)
+{
+    const GPtrArray *members = (*end)->shared->members;
+    *count = members ? members->len : 1;
+    return members ? (struct buffer *const *)members->pdata : end;
+}
+
+/* Touching the memory of a process that has gone is a fault of the GPU that does it. */
+static void note_mishaps(struct sim_work *work, const struct buffer *pool)
+{
+    const struct commons *commons = lock(pool);
+    for (size_t i = 0; i < MISHAP_CRASH; i++)
+        if (commons->scopes[i] && (work->traits & commons->scopes[i]) == commons->scopes[i])
+            work->far_mishaps |= 1U << i;
+    unlock(pool);
+    if (!sim_segment_maker_lives(pool->shared->segment))
+        work->far_mishaps |= 1U << MISHAP_ERROR;
+}
+
+bool sim_shared_admit(struct sim_work *work, struct buffer *buffer, bool is_source,
+                      struct error *error)
+{
+    const struct sim_shared *shared = buffer->shared;
+    if (!(shared->granted & GPU_BIT(work->gpu)))
+        return error_set(error, STATUS_FAILED, "it has not been granted that shared memory");
+    if (shared->multicast != (work->launch.kernel == KERNEL_COPY_MULTICAST && !is_source))
+        return error_set(error, STATUS_FAILED, "multicast stores are for multicast memory alone");
+    if (shared->multicast && !find_members(buffer, error))
+        return false;
+    if (!shared->imported && !shared->multicast && buffer->place == work->gpu)
+        return true;
+    work->far = true;
+    work->traits |= is_source ? TRAIT_READ : TRAIT_WRITE;
+    size_t count;
+    struct buffer *const *pools = pools_of(&buffer, &count);
+    for (size_t i = 0; i < count; i++)
+        note_mishaps(work, pools[i]);
+    return true;
+}
+
+/* Visits the pools at one end, and gives the least rate that any has for one of its flows. */
+static double visit(const struct sim_work *work, bool is_source, bool enlist)
+{
+    size_t count;
+    struct buffer *const *pools =
+        pools_of(is_source ? &work->launch.src.buffer : &work->launch.dst.buffer, &count);
+    double rate = INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        struct commons *commons = lock(pools[i]);
+        if (enlist && commons->gate != work->gate) {
+            commons->gate = work->gate;
+            commons->flows[0] = commons->flows[1] = 0;
+        }
+        commons->flows[is_source] += enlist;
+        bool counted = work->gate && commons->gate == work->gate;
+        double this_way = counted ? commons->flows[is_source] : 1;
+        double both_ways = counted ? commons->flows[0] + commons->flows[1] : 1;
+        rate = MIN(rate, commons->link_rate * MIN(1 / this_way, 2 * commons->duplex / both_ways));
+        unlock(pools[i]);
+    }
+    return rate;
+}
+
+void sim_shared_enlist(const struct sim_work *work)
+{
+    visit(work, true, true);
+    visit(work, false, true);
+}
+
+double sim_shared_rate(const struct sim_work *work)
+{
+    double out = visit(work, true, false), in = visit(work, false, false);
+    return MIN(out, in);
+}
+
+void sim_shared_read(struct buffer *buffer)
+{
+    if (!buffer->shared)
+        return;
+    const struct commons *commons = lock(buffer);
+    sim_memory_load(buffer, commons->contents, commons->contents_bytes);
+    unlock(buffer);
+}
+
+void sim_shared_write(struct buffer *buffer, sim_change *change, void *context)
+{
+    size_t count;
+    struct buffer *const *pools = pools_of(&buffer, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct commons *commons = lock(pools[i]);
+        sim_memory_load(pools[i], commons->contents, commons->contents_bytes);
+        change(context, pools[i]);
+        commons->contents_bytes =
+            sim_memory_save(pools[i], commons->contents, sizeof commons->contents);
+        unlock(pools[i]);
+    }
+}

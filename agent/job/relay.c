@@ -1,0 +1,178 @@
+#include "job/relay.h"
+
+#include "job/vetting.h"
+
+struct relay {
+    const struct order *order;
+    const Fb__HostFacts *facts;
+    const struct job_observer *observer;
+
+    struct arena *arena; /* holds the waiting step */
+    const Fb__GroupStep *waiting;
+    bool owes_reply;
+    Fb__GroupStep__BodyCase continuation; /* GO or VOTE within a round */
+    bool collective;                      /* that round is one */
+    bool used;                            /* the present worker has had a round */
+    Fb__Failure__Kind loss;
+    char *loss_message; /* NULL unless the worker was lost within the round */
+};
+
+static void reply(struct relay *relay, const Fb__GroupReply *message)
+{
+    relay->owes_reply = false;
+    relay->observer->on_reply(relay->observer->context, message);
+}
+
+struct relay *relay_create(const struct order *order, const Fb__HostFacts *facts,
+                           const struct job_observer *observer)
+{
+    struct relay *relay = g_new(struct relay, 1);
+    *relay = (struct relay){order, facts, observer, .arena = NULL};
+    reply(relay, &(Fb__GroupReply)FB__GROUP_REPLY__INIT);
+    return relay;
+}
+
+void relay_destroy(struct relay *relay)
+{
+    if (!relay)
+        return;
+    arena_destroy(relay->arena);
+    g_free(relay->loss_message);
+    g_free(relay);
+}
+
+static bool check_step(const struct relay *relay, const Fb__GroupStep *step, struct error *error)
+{
+    bool opens = step->body_case == FB__GROUP_STEP__BODY_PREPARE ||
+                 step->body_case == FB__GROUP_STEP__BODY_RELEASE;
+    bool in_turn = opens ? relay->continuation != FB__GROUP_STEP__BODY_VOTE
+                         : step->body_case && step->body_case == relay->continuation;
+    if (relay->owes_reply || !in_turn)
+        return error_set(error, STATUS_INVALID, "it is out of turn, or of an unknown kind");
+    return step->body_case != FB__GROUP_STEP__BODY_PREPARE ||
+           vetting_check_round(relay->order, relay->facts, step->prepare->round,
+                               step->prepare->rank, error);
+}
+
+bool relay_take(struct relay *relay, const Fb__GroupStep *step, struct error *error)
+{
+    if (!check_step(relay, step, error))
+        return false;
+    relay->owes_reply = true;
+    g_autofree char *loss = g_steal_pointer(&relay->loss_message);
+    if (loss && step->body_case == relay->continuation) {
+        relay_fail(relay, relay->loss, loss);
+        return true;
+    }
+    arena_destroy(relay->arena);
+    relay->arena = arena_create();
+    relay->waiting = message_copy(relay->arena, &step->base);
+    return true;
+}
+
+bool relay_wants_fresh_worker(const struct relay *relay)
+{
+    const Fb__GroupStep *step = relay->waiting;
+    return relay->used && step && step->body_case == FB__GROUP_STEP__BODY_PREPARE &&
+           step->prepare->fresh;
+}
+
+static Fb__Step__Prepare *make_prepare(const struct relay *relay, struct arena *arena,
+                                       const Fb__GroupStep__Prepare *given)
+{
+    Fb__Step__Prepare *prepare = message_new(arena, &fb__step__prepare__descriptor);
+    prepare->round = given->round;
+    prepare->rank = given->rank;
+    prepare->serial = given->serial;
+    prepare->whole_buffer = given->whole_buffer;
+    prepare->settings = message_copy(arena, &relay->order->settings->base);
+    if (given->longer)
+        prepare->settings->effort = FB__EFFORT__EFFORT_LONG;
+    gpu_set gpus = round_gpus_of(given->round, given->rank);
+    for (uint32_t gpu = 0; gpu < GPUS_MAX; gpu++) {
+        if (!(gpus & GPU_BIT(gpu)))
+            continue;
+        Fb__Pool *pool = message_new(arena, &fb__pool__descriptor);
+        pool->place = message_new(arena, &fb__endpoint__descriptor);
+        pool->place->index = gpu;
+        pool->size_bytes =
+            round_across_pool_bytes(given->round, prepare->settings->buffer_mib * MIB);
+        pool->shared = !relay->collective;
+        MESSAGE_APPEND(arena, prepare, pools, pool);
+    }
+    return prepare;
+}
+
+bool relay_next(struct relay *relay, struct arena *arena, Fb__Step *step)
+{
+    const Fb__GroupStep *given = g_steal_pointer(&relay->waiting);
+    if (!given)
+        return false;
+    relay->continuation = FB__GROUP_STEP__BODY__NOT_SET;
+    switch (given->body_case) {
+    case FB__GROUP_STEP__BODY_PREPARE:
+        relay->used = true;
+        relay->continuation = FB__GROUP_STEP__BODY_GO;
+        relay->collective = given->prepare->round->kind == FB__ROUND__KIND__COLLECTIVE;
+        step->body_case = FB__STEP__BODY_PREPARE;
+        step->prepare = make_prepare(relay, arena, given->prepare);
+        break;
+    case FB__GROUP_STEP__BODY_GO:
+        step->body_case = FB__STEP__BODY_GO;
+        step->go = given->go;
+        break;
+    case FB__GROUP_STEP__BODY_VOTE:
+        step->body_case = FB__STEP__BODY_VOTE;
+        step->vote = given->vote;
+        break;
+    default:
+        step->body_case = FB__STEP__BODY_RELEASE;
+        step->release = message_new(arena, &fb__step__release__descriptor);
+    }
+    return true;
+}
+
+/* NCCL connects its ranks during a round, between two votes. */
+bool relay_may_start_up(const struct relay *relay, const Fb__Step *step)
+{
+    return relay->collective || step->body_case == FB__STEP__BODY_PREPARE ||
+           step->body_case == FB__STEP__BODY_RELEASE;
+}
+
+void relay_answer(struct relay *relay, const Fb__Reply *given)
+{
+    Fb__GroupReply message = FB__GROUP_REPLY__INIT;
+    message.n_shares = given->n_shares;
+    message.shares = given->shares;
+    message.vote = given->vote;
+    message.n_figures = given->n_figures;
+    message.figures = given->figures;
+    if (given->vote)
+        relay->continuation = FB__GROUP_STEP__BODY_VOTE;
+    reply(relay, &message);
+}
+
+void relay_fail(struct relay *relay, Fb__Failure__Kind kind, const char *message)
+{
+    Fb__Failure failure = FB__FAILURE__INIT;
+    Fb__GroupReply answer = FB__GROUP_REPLY__INIT;
+    failure.kind = kind;
+    failure.message = (char *)message;
+    answer.failure = &failure;
+    relay->continuation = FB__GROUP_STEP__BODY__NOT_SET;
+    reply(relay, &answer);
+}
+
+void relay_lose_worker(struct relay *relay, Fb__Failure__Kind kind, const char *message)
+{
+    relay->used = false;
+    if (!relay->continuation || relay->loss_message)
+        return;
+    relay->loss = kind;
+    if (relay->waiting && relay->waiting->body_case == relay->continuation) {
+        relay->waiting = NULL;
+        relay_fail(relay, kind, message);
+    } else if (!relay->waiting) {
+        relay->loss_message = g_strdup(message);
+    }
+}

@@ -1,0 +1,9 @@
+/* Checks a round that has come from a controller, so that the worker can trust it. Pure. */
+#pragma once
+
+#include "job/order.h"
+
+/* Fails with STATUS_INVALID unless the round is one of the order's tests, fits its pools, and has
+ * a part for the host of that rank, on GPUs that the job may use. `round` may be NULL. */
+bool vetting_check_round(const struct order *order, const Fb__HostFacts *facts,
+                         const Fb__Round *round, uint32_t rank, struct error *error);

@@ -1,0 +1,33 @@
+/* The memory of a group's GPUs as this worker can address it: its own shared pools, those of other
+ * hosts, and multicast memory. Each is mapped once, when first needed. */
+#pragma once
+
+#include "backend/sharing.h"
+#include "worker/rig.h"
+
+/* Where a round's memory is to be found. */
+struct directory {
+    uint32_t rank; /* of this host */
+    uint64_t pool_bytes;
+    size_t n_shares;
+    Fb__Share **shares;
+};
+
+/* Calls one of the backend's sharing operations. */
+#define SHARING(rig, operation, ...)                                                               \
+    ((rig)->backend->sharing->operation((rig)->backend, __VA_ARGS__))
+
+/* The handle of the pool that rig_reserve has shared on that GPU. */
+bool mappings_own_handle(struct rig *rig, uint32_t gpu, struct handle *handle, struct error *error);
+
+/* A stretch of `place`, which `gpu` can then address. */
+bool mappings_span(struct rig *rig, const struct directory *directory, const Fb__Endpoint *place,
+                   struct stretch stretch, uint32_t gpu, struct span *span, struct error *error);
+
+/* The three stages of multicast memory, none of which does anything a second time. The host of the
+ * round's first member creates it. Every host joins it and, once all have, binds its pools. */
+bool mappings_create_multicast(struct rig *rig, const Fb__Round *round, uint64_t pool_bytes,
+                               struct handle *handle, struct error *error);
+bool mappings_join_multicast(struct rig *rig, const struct directory *directory,
+                             const Fb__Round *round, struct error *error);
+bool mappings_bind_multicast(struct rig *rig, struct error *error);
