@@ -1,5 +1,6 @@
 /* The findings whose cause the facts name. A new cause is a detector and a row here. */
 #include "analysis/flaws.h"
+#include "analysis/network.h"
 #include "analysis/reach.h"
 #include "model/cell.h"
 
@@ -16,6 +17,7 @@ static const struct rule {
     explains_fn *reach;
     const char *subject;
 } RULES[] = {
+    {CAUSE_SLOW_NETWORK, flaw_nic, reach_of_network, NULL},
     {CAUSE_PCIE_WIDTH, flaw_pcie_width, reach_of_pcie, NULL},
     {CAUSE_PCIE_SPEED, flaw_pcie_speed, reach_of_pcie, NULL},
     {CAUSE_NVLINK_DOWN, flaw_nvlinks, reach_of_peers, NULL},
@@ -25,7 +27,6 @@ static const struct rule {
     {CAUSE_LINK_ERRORS, flaw_pcie_errors, reach_of_pcie, "pcie"},
     {CAUSE_LINK_ERRORS, flaw_nvlink_errors, reach_of_nvlink, "nvlink"},
     {CAUSE_MEMORY_ERRORS, flaw_memory_errors, reach_of_memory, NULL},
-    {CAUSE_SLOW_NETWORK, flaw_nic, reach_of_nothing, NULL},
     {CAUSE_GPU_ERROR, flaw_xid, reach_of_nothing, "xid"},
 };
 
@@ -60,7 +61,8 @@ static uint32_t blame_in_mesh(const struct inquiry *inquiry, uint32_t gpus)
 static bool shows(const struct inquiry *inquiry, const struct rule *rule, int gpu)
 {
     const struct shortfall *worst = inquiry_worst(inquiry, rule->reach, place_mask(gpu));
-    return worst && !worst->crowded && !worst->erratic;
+    return worst && !worst->crowded && !worst->erratic && !worst->follows &&
+           worst->whose == WHOSE_OWN;
 }
 
 static void apply(struct inquiry *inquiry, const struct rule *rule)
@@ -93,6 +95,8 @@ static void apply(struct inquiry *inquiry, const struct rule *rule)
             if (!g_str_equal(flaws[gpu].text, flaw->text))
                 inquiry_evidence(inquiry, finding, "gpu%d: %s", gpu, flaws[gpu].text);
         inquiry_claim(inquiry, finding, rule->reach, gpus, true);
+        if (rule->cause == CAUSE_SLOW_NETWORK)
+            network_evidence(inquiry, finding, gpus);
     }
 }
 

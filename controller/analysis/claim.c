@@ -19,6 +19,7 @@ static int compare(const void *left, const void *right)
                            *b = *(struct shortfall *const *)right;
     const int differences[] = {
         (int)b->severity - (int)a->severity,
+        a->follows - b->follows,
         b->standing.steady - a->standing.steady,
         a->crowded - b->crowded,
     };
@@ -55,7 +56,10 @@ static const char *describe_source(const struct inquiry *inquiry, const struct s
         return shortfall->crowded ? "that its share of the bandwidth alone would give"
                                   : "that is usual for its physical limit";
     case EXPECTED_BY_SIBLINGS:
-        return "of its siblings in this host";
+        return shortfall->result->group
+                   ? arena_printf(inquiry->arena, "that is usual in its group of %u GPUs",
+                                  shortfall->result->group->gpus)
+                   : "of its siblings in this host";
     case EXPECTED_BY_COHORT:
         return arena_printf(inquiry->arena, "of its cohort of %u hosts",
                             inquiry->membership.cohort->hosts);
@@ -69,12 +73,10 @@ static const char *describe_source(const struct inquiry *inquiry, const struct s
 static const char *quote(const struct inquiry *inquiry, const struct shortfall *shortfall)
 {
     const Fb__Cell *cell = shortfall->cell;
-    const char *name = arena_printf(inquiry->arena,
-                                    cell->src != cell->dst   ? "%s from %s to %s"
-                                    : cell->src == PLACE_ALL ? "%s"
-                                                             : "%s on %s",
-                                    shortfall->result->name, place_name(cell->src).text,
-                                    place_name(cell->dst).text);
+    const char *name = cell->src == PLACE_ALL && cell->dst == PLACE_ALL
+                           ? shortfall->result->name
+                           : arena_printf(inquiry->arena, "%s %s", shortfall->result->name,
+                                          cell_path(inquiry->arena, cell));
     if (!shortfall->expected)
         return arena_printf(inquiry->arena, "%s reads %.1f %s, and its repeats differ by %.0f%%.",
                             name, cell->value, shortfall->result->unit, 100 * cell->repeat_spread);
@@ -88,8 +90,9 @@ static const char *quote(const struct inquiry *inquiry, const struct shortfall *
 /* A soak has already lasted, and an imported figure cannot be measured again. */
 static bool is_confirmed(const struct inquiry *inquiry, const struct shortfall *shortfall)
 {
-    return shortfall->cell->n_attempts || shortfall->test->suites & SUITE_SOAK ||
-           inquiry->yardsticks->as_they_stand || host_source(inquiry->facts) == SOURCE_IMPORTED;
+    return shortfall->cell->n_attempts || shortfall->witnesses >= 2 ||
+           shortfall->test->suites & SUITE_SOAK || inquiry->yardsticks->as_they_stand ||
+           host_source(inquiry->facts) == SOURCE_IMPORTED;
 }
 
 static bool is_weak(const struct shortfall *shortfall, bool named)
@@ -107,6 +110,25 @@ static bool was_shared(const struct inquiry *inquiry, const struct shortfall *sh
     return false;
 }
 
+static void say_whose(struct inquiry *inquiry, struct finding *finding,
+                      const struct shortfall *worst)
+{
+    const Fb__Group *group = worst->result->group;
+    const char *remedy = group && group->hosts == 2 ? "; a third host would tell" : "";
+    if (worst->whose == WHOSE_OWN && worst->witnesses)
+        inquiry_evidence(inquiry, finding, "It is slow with %u GPU%s fast with other partners",
+                         worst->witnesses, worst->witnesses == 1 ? " that is" : "s that are");
+    else if (worst->whose == WHOSE_EITHER)
+        inquiry_evidence(inquiry, finding,
+                         "It met no healthy partner, so which end is at fault cannot be told%s",
+                         remedy);
+    else if (worst->whose == WHOSE_GROUP && group)
+        inquiry_evidence(
+            inquiry, finding,
+            "The figure is the same across %s, so which host is at fault, if any, cannot be told%s",
+            group->name, remedy);
+}
+
 static void add_evidence(struct inquiry *inquiry, struct finding *finding, const GPtrArray *claimed,
                          bool named)
 {
@@ -119,6 +141,7 @@ static void add_evidence(struct inquiry *inquiry, struct finding *finding, const
     if (claimed->len > 1)
         inquiry_evidence(inquiry, finding, "It accounts for %u cells of %u test%s", claimed->len,
                          count, count == 1 ? "" : "s");
+    say_whose(inquiry, finding, worst);
     if (cell->n_attempts)
         inquiry_evidence(inquiry, finding,
                          "It read %.1f %s at first, and %.1f when measured again for longer",
@@ -148,7 +171,7 @@ void inquiry_claim(struct inquiry *inquiry, struct finding *finding, explains_fn
         struct shortfall *shortfall = claimed->pdata[i];
         bool confirmed = is_confirmed(inquiry, shortfall), shared = was_shared(inquiry, shortfall);
         struct finding_cell cell = {shortfall->result, shortfall->cell, shortfall->expected,
-                                    !confirmed && !shared &&
+                                    !confirmed && !shared && !test_is_across(shortfall->test) &&
                                         i < (named ? NAMED_DOUBTS_MAX : DOUBTS_MAX)};
         MESSAGE_APPEND(inquiry->arena, finding, cells, cell);
         shortfall->claimed = inquiry->explained[shortfall->standing.part] = true;

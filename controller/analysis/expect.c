@@ -2,6 +2,7 @@
  */
 #include <math.h>
 
+#include "analysis/across.h"
 #include "analysis/decree.h"
 #include "analysis/past.h"
 #include "analysis/physics.h"
@@ -45,9 +46,8 @@ static enum verdict severity_of(double deficit, struct margins margins)
                                      : VERDICT_PASS;
 }
 
-/* Keeps this expectation if it is graver than those before it. */
-static bool weigh(struct shortfall *shortfall, enum expectation_source source, double expected,
-                  struct margins margins, bool tentative)
+bool shortfall_weigh(struct shortfall *shortfall, enum expectation_source source, double expected,
+                     struct margins margins, bool tentative)
 {
     if (expected <= 0)
         return false;
@@ -98,28 +98,29 @@ static void weigh_all(const struct inquiry *inquiry, const struct view *view, si
                                 MAX(margins.fail, FAIL_SIGMAS * sigma)};
     }
     if (view->then)
-        weigh(shortfall, EXPECTED_BY_BASELINE, past_figure(view->then, inquiry->past_gpus, cell),
-              margins, false);
+        shortfall_weigh(shortfall, EXPECTED_BY_BASELINE,
+                        past_figure(view->then, inquiry->past_gpus, cell), margins, false);
     if (hosts >= COHORT_DESIGN_HOSTS)
-        weigh(shortfall, EXPECTED_BY_COHORT, view->norm->medians[at], wide, false);
+        shortfall_weigh(shortfall, EXPECTED_BY_COHORT, view->norm->medians[at], wide, false);
     margins = view->standing.steady ? margins : wide;
     const struct sibling_figure *siblings = &view->siblings[index];
-    weigh(shortfall, EXPECTED_BY_SIBLINGS, within_design(result, siblings->expected, design),
-          margins, siblings->others == 1 && !design);
+    shortfall_weigh(shortfall, EXPECTED_BY_SIBLINGS,
+                    within_design(result, siblings->expected, design), margins,
+                    siblings->others == 1 && !design);
     /* By kernel, one GPU of a healthy H800 host reads a third more than the others. */
     if (view->standing.steady && view->test->engine == FB__ENGINE__CE)
-        weigh(shortfall, EXPECTED_BY_SIBLINGS, within_design(result, siblings->best, design),
-              MARGINS_OF_FEW, true);
+        shortfall_weigh(shortfall, EXPECTED_BY_SIBLINGS,
+                        within_design(result, siblings->best, design), MARGINS_OF_FEW, true);
     if (hosts == 2)
-        weigh(shortfall, EXPECTED_BY_COHORT, view->norm->uppers[at], margins, true);
+        shortfall_weigh(shortfall, EXPECTED_BY_COHORT, view->norm->uppers[at], margins, true);
     /* It is a weak expectation where all the GPUs agree, or where unseen tenants share the host. */
     double usual = physics_expect(inquiry, view->test, result, cell,
                                   view->entry->derived->cells[index].limit.value);
-    weigh(shortfall, EXPECTED_BY_PHYSICS, within_design(result, usual, design), margins,
-          (siblings->others > 0 || inquiry->facts->virtual_machine) && !design);
+    shortfall_weigh(shortfall, EXPECTED_BY_PHYSICS, within_design(result, usual, design), margins,
+                    (siblings->others > 0 || inquiry->facts->virtual_machine) && !design);
     if (!design)
-        weigh(shortfall, EXPECTED_BY_PHYSICS, physics_least_nvlink(inquiry, view->test, cell),
-              MARGINS_OF_MODEL, true);
+        shortfall_weigh(shortfall, EXPECTED_BY_PHYSICS,
+                        physics_least_nvlink(inquiry, view->test, cell), MARGINS_OF_MODEL, true);
 }
 
 static void judge_cell(struct inquiry *inquiry, const struct view *view, size_t index)
@@ -142,8 +143,8 @@ static void judge_cell(struct inquiry *inquiry, const struct view *view, size_t 
         weigh_all(inquiry, view, index, &shortfall);
     if (view->floor > 0 && deficit_of(shortfall.result, cell->value, view->floor) > 0) {
         shortfall.severity = VERDICT_PASS;
-        shortfall.decreed =
-            weigh(&shortfall, EXPECTED_BY_POLICY, view->floor, (struct margins){0, 0}, false);
+        shortfall.decreed = shortfall_weigh(&shortfall, EXPECTED_BY_POLICY, view->floor,
+                                            (struct margins){0, 0}, false);
     }
     if (shortfall.severity == VERDICT_PASS && view->standing.steady &&
         view->test->unit == UNIT_GBPS && cell->repeat_spread > UNSTEADY_SPREAD) {
@@ -161,6 +162,10 @@ static bool check_plausible(struct inquiry *inquiry, const struct view *view)
     const Fb__TestResult *result = view->entry->result;
     GArray *findings = inquiry->host->findings;
     bool any = false;
+    /* A sum of the rates of flows that take turns can pass the limit of the link that they share.
+     */
+    if (view->test->pattern == PATTERN_ACROSS_ALL_TO_ONE)
+        return false;
     for (size_t i = 0; i < result->n_cells; i++) {
         const Fb__Cell *cell = result->cells[i];
         struct limit limit = view->entry->derived->cells[i].limit;
@@ -171,9 +176,9 @@ static bool check_plausible(struct inquiry *inquiry, const struct view *view)
             continue;
         if (!findings->len)
             inquiry_open(inquiry, CAUSE_IMPLAUSIBLE, 0, VERDICT_WARN,
-                         "%s from %s to %s reads %.1f %s, above the physical limit of %.1f (%s)",
-                         result->name, place_name(cell->src).text, place_name(cell->dst).text,
-                         cell->value, result->unit, limit.value, limit.basis)
+                         "%s %s reads %.1f %s, above the physical limit of %.1f (%s)", result->name,
+                         cell_path(inquiry->arena, cell), cell->value, result->unit, limit.value,
+                         limit.basis)
                 ->source = EXPECTED_BY_PHYSICS;
         MESSAGE_APPEND(inquiry->arena, &g_array_index(findings, struct finding, 0), cells,
                        ((struct finding_cell){result, cell, limit.value, false}));
@@ -192,9 +197,12 @@ static void judge_test(struct inquiry *inquiry, const struct host_test *entry)
 {
     const Fb__TestResult *result = entry->result;
     struct view view = {catalogue_find(result->name), .entry = entry};
-    if (!view.test || test_is_across(view.test) || !result->n_cells ||
-        check_plausible(inquiry, &view))
+    if (!view.test || !result->n_cells || check_plausible(inquiry, &view))
         return;
+    if (test_is_across(view.test)) {
+        across_expect(inquiry, view.test, entry);
+        return;
+    }
     view.judged = margins_for(view.test, &view.standing) && !is_partial(view.test, result);
     view.decreed = view.standing.steady && decree_margins(inquiry, &view.standing.margins);
     view.floor = decree_floor(inquiry, view.test);
@@ -215,7 +223,7 @@ static void judge_test(struct inquiry *inquiry, const struct host_test *entry)
 void expect_figures(struct inquiry *inquiry)
 {
     /* Aliases of one GPU slow one another down, and their figures mean nothing. */
-    if (g_strcmp0(inquiry->facts->simulated, "aliased") == 0)
+    if (facts_are_aliased(inquiry->facts))
         return;
     for (size_t t = 0; t < inquiry->host->tests->len; t++)
         judge_test(inquiry, &g_array_index(inquiry->host->tests, struct host_test, t));

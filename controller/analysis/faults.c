@@ -1,5 +1,6 @@
 /* Findings from outright failures: corrupt data, hangs and errors. A fault spoils many cells; it is
  * put down to the fewest GPUs or pairs that explain them. */
+#include "analysis/across.h"
 #include "analysis/flaws.h"
 
 #include "model/cell.h"
@@ -29,8 +30,9 @@ static enum cause cause_of(const Fb__Failure *failure)
 }
 
 /* Also gives the GPUs that any test tried to use. */
-static GArray *gather(const struct host_result *host, enum cause cause, uint32_t *tested)
+static GArray *gather(const struct inquiry *inquiry, enum cause cause, uint32_t *tested)
 {
+    const struct host_result *host = inquiry->host;
     GArray *all = g_array_new(FALSE, FALSE, sizeof(struct evidence));
     for (size_t t = 0; t < host->tests->len; t++) {
         const Fb__TestResult *result = g_array_index(host->tests, struct host_test, t).result;
@@ -42,6 +44,8 @@ static GArray *gather(const struct host_result *host, enum cause cause, uint32_t
             uint32_t named = 0; /* by the agent, which may have tried the flows one by one */
             for (size_t k = 0; k < cell->failure->n_gpus; k++)
                 named |= place_mask((int32_t)cell->failure->gpus[k]);
+            if (cell->hosts && !across_owns_fault(inquiry, result, cell, &named))
+                continue;
             bool star = cell->src == PLACE_ALL || cell->dst == PLACE_ALL;
             struct evidence evidence = {result, cell, named ? named : cell_own_gpus(cell),
                                         named ? __builtin_popcount(named) > 2 : star};
@@ -138,7 +142,7 @@ static void add_finding(struct inquiry *inquiry, const struct symptom *symptom, 
 static void find_symptom(struct inquiry *inquiry, const struct symptom *symptom)
 {
     uint32_t tested = 0;
-    g_autoptr(GArray) all = gather(inquiry->host, symptom->cause, &tested);
+    g_autoptr(GArray) all = gather(inquiry, symptom->cause, &tested);
     if (all->len == 0)
         return;
     g_autoptr(GArray) suspects = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -162,4 +166,5 @@ void faults_find(struct inquiry *inquiry)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(SYMPTOMS); i++)
         find_symptom(inquiry, &SYMPTOMS[i]);
+    across_find_corruption(inquiry);
 }

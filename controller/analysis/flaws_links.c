@@ -201,7 +201,7 @@ bool flaw_acs(const struct inquiry *inquiry, int index, struct flaw *flaw)
     return false;
 }
 
-/* No traffic is sent over the network, so a port's rate alone can only warn. */
+/* A port's rate alone only warns: it takes traffic that was slow to fail it. */
 bool flaw_nic(const struct inquiry *inquiry, int index, struct flaw *flaw)
 {
     const Fb__Gpu *gpu = inquiry->facts->gpus[index];

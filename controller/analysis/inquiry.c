@@ -67,7 +67,7 @@ bool inquiry_over_nvlink(const struct inquiry *inquiry, const struct shortfall *
     return shortfall->test->unit == UNIT_GBPS && shortfall->expected > FASTEST_PCIE_GBPS;
 }
 
-static uint32_t all_gpus(const struct inquiry *inquiry)
+uint32_t inquiry_all_gpus(const struct inquiry *inquiry)
 {
     return (uint32_t)((UINT64_C(1) << inquiry->gpus) - 1);
 }
@@ -95,8 +95,9 @@ static uint32_t switch_of(const struct inquiry *inquiry, int gpu)
 uint32_t inquiry_take_group(const struct inquiry *inquiry, uint32_t *gpus)
 {
     int first = g_bit_nth_lsf(*gpus, -1);
-    const uint32_t parts[] = {all_gpus(inquiry) | place_mask(first), socket_of(inquiry, first),
-                              switch_of(inquiry, first), place_mask(first)};
+    const uint32_t parts[] = {inquiry_all_gpus(inquiry) | place_mask(first),
+                              socket_of(inquiry, first), switch_of(inquiry, first),
+                              place_mask(first)};
     size_t i = 0;
     while ((parts[i] & *gpus) != parts[i])
         i++;
@@ -115,7 +116,7 @@ static const char *describe_gpus(const struct inquiry *inquiry, uint32_t gpus)
     if (count == 1 && gpu && gpu->pci_address)
         return arena_printf(arena, "%s (%s%s%s)", names, gpu->pci_address,
                             gpu->serial ? ", serial " : "", gpu->serial ? gpu->serial : "");
-    if (count > 2 && gpus == all_gpus(inquiry))
+    if (count > 2 && gpus == inquiry_all_gpus(inquiry))
         return "Every GPU";
     if (count > 1 && gpus == switch_of(inquiry, first))
         return arena_printf(arena, "%s, under one PCIe switch", names);
@@ -131,7 +132,7 @@ struct finding *inquiry_open(struct inquiry *inquiry, enum cause cause, uint32_t
     va_start(args, format);
     g_autofree char *text = g_strdup_vprintf(format, args);
     va_end(args);
-    bool whole_host = gpus == all_gpus(inquiry) && inquiry->gpus > 2;
+    bool whole_host = gpus == inquiry_all_gpus(inquiry) && inquiry->gpus > 2;
     struct finding finding = {
         .severity = severity,
         .cause = cause,

@@ -9,6 +9,14 @@
 #include "analysis/judge.h"
 #include "analysis/margins.h"
 
+/* Where the fault behind a multi-node figure lies. */
+enum whose {
+    WHOSE_OWN,    /* in this host; so with every other figure */
+    WHOSE_EITHER, /* at this end or the other: it met no healthy partner */
+    WHOSE_PATH,   /* between two healthy GPUs */
+    WHOSE_GROUP,  /* all the hosts are as slow */
+};
+
 /* A figure that falls short of an expectation, or will not repeat. */
 struct shortfall {
     const struct test *test;
@@ -26,7 +34,15 @@ struct shortfall {
     bool tentative; /* the expectation is a weak one, which cannot fail a host by itself */
     bool decreed;   /* the policy set the margin or the floor */
     bool claimed;
+
+    enum whose whose;
+    uint32_t witnesses; /* healthy partners, in any host, with which its GPU is slow */
+    bool follows;       /* another host's fault would explain it, so it opens no finding */
 };
+
+/* Keeps this expectation, and returns true, if it is graver than those before it. */
+bool shortfall_weigh(struct shortfall *shortfall, enum expectation_source source, double expected,
+                     struct margins margins, bool tentative);
 
 struct inquiry {
     struct host_result *host;
@@ -55,6 +71,7 @@ double inquiry_figure(const struct inquiry *inquiry, const char *test, int32_t s
 /* Whether a peer cell's data crosses NVLink, by the facts or else by its speed. */
 bool inquiry_over_nvlink(const struct inquiry *inquiry, const struct shortfall *shortfall);
 
+uint32_t inquiry_all_gpus(const struct inquiry *inquiry);
 /* Takes from `*gpus` the largest part of the host that they fill: all of it, a socket, a PCIe
  * switch, or one GPU. */
 uint32_t inquiry_take_group(const struct inquiry *inquiry, uint32_t *gpus);
@@ -76,6 +93,11 @@ struct shortfall *inquiry_worst(const struct inquiry *inquiry, explains_fn *expl
  * `named`, the facts have named its cause. */
 void inquiry_claim(struct inquiry *inquiry, struct finding *finding, explains_fn *explains,
                    uint32_t gpus, bool named);
+
+/* Opens a finding, "<what> is slow" or the like, for shortfalls whose cause no fact names. NULL
+ * when there are none. */
+struct finding *residue_blame(struct inquiry *inquiry, enum part part, const char *what,
+                              explains_fn *reach, uint32_t gpus);
 
 /* The steps, in their order. */
 void expect_figures(struct inquiry *inquiry);

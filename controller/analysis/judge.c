@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/across.h"
 #include "analysis/decree.h"
 #include "analysis/derive.h"
 #include "model/cell.h"
@@ -33,14 +34,17 @@ static const char *test_gap(const Fb__TestResult *result)
 {
     if (result->status == FB__TEST_RESULT__STATUS__WAIVED)
         return NULL;
+    bool excused = false;
     for (size_t i = 0; i < result->n_cells; i++) {
         const Fb__Cell *cell = result->cells[i];
-        if (cell->failure && cell->failure->kind != FB__FAILURE__KIND__UNSUPPORTED)
+        if (cell->failure && across_excuses(result, cell))
+            excused = true;
+        else if (cell->failure && cell->failure->kind != FB__FAILURE__KIND__UNSUPPORTED)
             return cell->failure->message;
         if (!cell->failure && !cell_has_figure(cell))
             return "a cell has no figure";
     }
-    if (result->status != FB__TEST_RESULT__STATUS__OK)
+    if (result->status != FB__TEST_RESULT__STATUS__OK && !excused)
         return result->reason;
     return result->n_cells ? NULL : "it has no figures";
 }
@@ -110,6 +114,7 @@ void judge_host(struct host_result *host, const struct yardsticks *yardsticks)
     faults_find(&inquiry);
     causes_find(&inquiry);
     losses_find_peer_access(&inquiry);
+    across_check_setup(&inquiry);
     drift_find(&inquiry);
     residue_find(&inquiry);
     decree_check_orders(&inquiry);

@@ -1,6 +1,8 @@
 #include "analysis/limits.h"
 
 #include "analysis/limits_arithmetic.h"
+#include "model/cell.h"
+#include "model/host_result.h"
 #include "model/link.h"
 
 static const struct limit NONE = {0};
@@ -70,7 +72,7 @@ static struct limit path_limit(const struct limits *limits, const Fb__PeerPath *
 /* Aliases of one GPU have no link between them. */
 static bool has_real_peers(const struct limits *limits)
 {
-    return g_strcmp0(limits->facts->simulated, "aliased") != 0;
+    return !facts_are_aliased(limits->facts);
 }
 
 struct limits *limits_create(struct arena *arena, const Fb__HostFacts *facts)
@@ -94,6 +96,15 @@ static bool is_gpu(const struct limits *limits, int32_t place)
     return place >= 0 && (size_t)place < limits->gpus;
 }
 
+static struct limit each_way(const struct limits *limits, const struct test *test,
+                             struct limit limit)
+{
+    if (!test->bidirectional || limit.value <= 0)
+        return limit;
+    return (struct limit){2 * limit.value,
+                          arena_printf(limits->arena, "%s, both ways", limit.basis)};
+}
+
 static struct limit pair_limit(const struct limits *limits, const struct test *test,
                                const Fb__Cell *cell)
 {
@@ -102,11 +113,35 @@ static struct limit pair_limit(const struct limits *limits, const struct test *t
     /* The two legs of a staged copy can overlap, so only the slower one binds. */
     if (test->engine == FB__ENGINE__STAGED)
         return lesser(limits->hosts[cell->src], limits->hosts[cell->dst]);
-    struct limit limit = limits->pairs[cell->src * limits->gpus + cell->dst];
-    if (!test->bidirectional || limit.value <= 0)
-        return limit;
-    return (struct limit){2 * limit.value,
-                          arena_printf(limits->arena, "%s, both ways", limit.basis)};
+    return each_way(limits, test, limits->pairs[cell->src * limits->gpus + cell->dst]);
+}
+
+/* The active ports of the devices that NCCL says it used. */
+static struct limit rail_limit(const struct limits *limits, const Fb__Transport *transport)
+{
+    uint32_t gbits = 0;
+    for (size_t i = 0; transport && i < limits->facts->n_nics; i++) {
+        const Fb__Nic *nic = limits->facts->nics[i];
+        if (transport_names_nic(transport->nic, nic) && g_strcmp0(nic->state, "active") == 0)
+            gbits += nic->gbits;
+    }
+    if (!gbits)
+        return NONE;
+    return (struct limit){gbits / 8.0, arena_printf(limits->arena, "a NIC of %u Gb/s", gbits)};
+}
+
+/* Only this end is known, and it bounds the figure whatever the other has. */
+static struct limit across_limit(const struct limits *limits, const struct test *test,
+                                 const Fb__Cell *cell)
+{
+    int32_t near = cell_ends(cell).near;
+    if (!is_gpu(limits, near) || !has_real_peers(limits))
+        return NONE;
+    if (test->pattern == PATTERN_ACROSS_RAIL)
+        return rail_limit(limits, cell->transport);
+    const Fb__Gpu *gpu = limits->facts->gpus[near];
+    return each_way(limits, test,
+                    nvlink_limit(limits->arena, gpu->nvlinks_active, gpu->nvlink_mbps));
 }
 
 /* All of a GPU's peers at once: its NVLinks to them, and its PCIe link if any has no NVLink. */
@@ -156,6 +191,8 @@ static struct limit memory_limit(const Fb__Gpu *gpu, const struct test *test,
 struct limit limits_find(struct limits *limits, const struct test *test,
                          const Fb__Settings *settings, const Fb__Cell *cell)
 {
+    if (test_is_across(test))
+        return across_limit(limits, test, cell);
     int32_t place = cell->src >= 0 ? cell->src : cell->dst;
     if (!is_gpu(limits, place))
         return NONE;

@@ -9,6 +9,7 @@ enum part {
     PART_PEER_LINK,
     PART_MEMORY,
     PART_COMPUTE,
+    PART_NETWORK,
     PART_COUNT
 };
 
@@ -25,7 +26,8 @@ struct standing {
     bool steady; /* one flow alone, which healthy hosts repeat to within a percent or two */
 };
 
-/* False for a test whose figures only inform; it then gets only its part. */
+/* False for a test whose figures only inform; it then gets only its part. Also false for one across
+ * hosts, which has margins of its own. */
 bool margins_for(const struct test *test, struct standing *standing);
 
 /* Whether each of the test's rounds is one GPU or one pair, with no NUMA node or neighbour to pick.

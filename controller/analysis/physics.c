@@ -11,6 +11,7 @@ static const double PCIE_SM = 0.55;   /* H800: 37 of 63 */
 static const double C2C = 0.55;       /* GH200: 273 of 447 */
 static const double NVLINK_CE = 0.82; /* H100: 371 of 450 */
 static const double NVLINK_SM = 0.72;
+static const double RAIL = 0.75; /* as PCIe, which it crosses */
 static const double HBM = 0.78;
 static const double GDDR = 0.65;  /* ECC takes its share of the same pins */
 static const double CORES = 0.55; /* the limit is at the top clock, which small cards cannot hold */
@@ -18,6 +19,12 @@ static const double OVER_LIMIT = 1.02;
 enum {
     HBM_BUS_BITS = 2048
 };
+
+/* A small buffer is mostly overhead. */
+static bool is_small(const Fb__TestResult *result)
+{
+    return result->settings && result->settings->buffer_mib < 256;
+}
 
 static double host_link(const Fb__Gpu *gpu, const struct test *test, double limit)
 {
@@ -76,9 +83,7 @@ double physics_expect(const struct inquiry *inquiry, const struct test *test,
         test->kind == FB__ROUND__KIND__TOTAL)
         return under_contention(inquiry, test, result, cell);
     const Fb__Gpu *gpu = host_result_gpu(inquiry->host, MAX(cell->src, cell->dst));
-    /* A small buffer is mostly overhead. */
-    bool small = result->settings && result->settings->buffer_mib < 256;
-    if (!gpu || limit <= 0 || small || test->bidirectional ||
+    if (!gpu || limit <= 0 || is_small(result) || test->bidirectional ||
         inquiry->facts->confidential_computing)
         return 0;
     if (test->pattern == PATTERN_HOST)
@@ -90,6 +95,20 @@ double physics_expect(const struct inquiry *inquiry, const struct test *test,
     if (!test->number)
         return (gpu->memory_bus_bits >= HBM_BUS_BITS ? HBM : GDDR) * limit;
     return test->engine == FB__ENGINE__FMA && test->number == FB__NUMBER__FP32 ? CORES * limit : 0;
+}
+
+double physics_expect_across(const struct inquiry *inquiry, const struct test *test,
+                             const Fb__TestResult *result, int index, double limit)
+{
+    const Fb__Gpu *gpu = host_result_gpu(inquiry->host, index);
+    if (!gpu || is_small(result) || test->bidirectional || inquiry->facts->confidential_computing)
+        return 0;
+    if (test->pattern == PATTERN_ACROSS_PAIR)
+        return (test->engine == FB__ENGINE__CE ? NVLINK_CE : NVLINK_SM) * limit;
+    /* Where NCCL passed its port over, the port is still what the GPU should have had. */
+    double port = limit > 0 ? limit : gpu->nic_gbits / 8.0;
+    double pcie = gpu->c2c_mbps ? 0 : pcie_link_gbps(pcie_link_allowed(gpu));
+    return RAIL * (pcie > 0 ? MIN(port, pcie) : port);
 }
 
 double physics_ceiling(const struct host_result *host, const struct test *test,
@@ -106,9 +125,12 @@ double physics_ceiling(const struct host_result *host, const struct test *test,
         {"A100-", 32, 300},  {"A100 ", 32, 300},   {"A800", 32, 200},    {"V100", 75, 150},
         {"L40", 32, 32},     {"RTX 4090", 32, 32}, {"RTX 5090", 64, 64}, {"RTX PRO", 64, 64},
     };
-    const Fb__Gpu *gpu = host_result_gpu(host, MAX(cell->src, cell->dst));
-    if (!gpu || !gpu->name || test->unit != UNIT_GBPS || cell->src == cell->dst ||
-        test_is_across(test) || host_source(host->facts) != SOURCE_IMPORTED)
+    bool across = test_is_across(test);
+    const Fb__Gpu *gpu =
+        host_result_gpu(host, across ? cell_ends(cell).near : MAX(cell->src, cell->dst));
+    if (!gpu || !gpu->name || test->unit != UNIT_GBPS ||
+        (across ? cell_ends(cell).far < 0 : cell->src == cell->dst) ||
+        host_source(host->facts) != SOURCE_IMPORTED)
         return 0;
     bool to_host = MIN(cell->src, cell->dst) == PLACE_HOST;
     for (size_t i = 0; i < G_N_ELEMENTS(MODELS); i++)

@@ -8,6 +8,10 @@
 double physics_expect(const struct inquiry *inquiry, const struct test *test,
                       const Fb__TestResult *result, const Fb__Cell *cell, double limit);
 
+/* Likewise for that GPU in a multi-node test of pairs. */
+double physics_expect_across(const struct inquiry *inquiry, const struct test *test,
+                             const Fb__TestResult *result, int index, double limit);
+
 /* For a host whose links are not known, as from an import: the most that the GPU's model has in
  * any server. 0 when there is no saying. */
 double physics_ceiling(const struct host_result *host, const struct test *test,

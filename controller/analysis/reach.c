@@ -18,6 +18,12 @@ bool reach_of_peers(const struct inquiry *inquiry, const struct shortfall *short
     return is_in(shortfall, PART_PEER_LINK, gpus);
 }
 
+bool reach_of_network(const struct inquiry *inquiry, const struct shortfall *shortfall,
+                      uint32_t gpus)
+{
+    return is_in(shortfall, PART_NETWORK, gpus);
+}
+
 bool reach_of_memory(const struct inquiry *inquiry, const struct shortfall *shortfall,
                      uint32_t gpus)
 {
@@ -26,7 +32,7 @@ bool reach_of_memory(const struct inquiry *inquiry, const struct shortfall *shor
 
 bool reach_of_pcie(const struct inquiry *inquiry, const struct shortfall *shortfall, uint32_t gpus)
 {
-    return is_in(shortfall, PART_HOST_LINK, gpus) ||
+    return is_in(shortfall, PART_HOST_LINK, gpus) || is_in(shortfall, PART_NETWORK, gpus) ||
            (is_in(shortfall, PART_PEER_LINK, gpus) && !inquiry_over_nvlink(inquiry, shortfall));
 }
 
@@ -49,11 +55,12 @@ bool reach_of_switch(const struct inquiry *inquiry, const struct shortfall *shor
 bool reach_of_clock(const struct inquiry *inquiry, const struct shortfall *shortfall, uint32_t gpus)
 {
     return is_in(shortfall, PART_COMPUTE, gpus) || is_in(shortfall, PART_MEMORY, gpus) ||
-           (shortfall->test->engine != FB__ENGINE__CE &&
+           (shortfall->test->engine != FB__ENGINE__CE && shortfall->standing.part != PART_NETWORK &&
             place_mask(shortfall->cell->initiator) & gpus);
 }
 
 bool reach_of_pair(const struct inquiry *inquiry, const struct shortfall *shortfall, uint32_t gpus)
 {
-    return shortfall->standing.part == PART_PEER_LINK && !(shortfall->gpus & ~gpus);
+    return shortfall->standing.part == PART_PEER_LINK && !(shortfall->gpus & ~gpus) &&
+           !cell_ends(shortfall->cell).far_host;
 }

@@ -3,7 +3,7 @@
 
 #include "analysis/inquiry.h"
 
-/* Its copies to and from the host, and those to its peers that cross PCIe. */
+/* Its copies to and from the host, and those to its peers or the network that cross PCIe. */
 explains_fn reach_of_pcie;
 explains_fn reach_of_host_memory;
 explains_fn reach_of_nvlink;
@@ -13,5 +13,6 @@ explains_fn reach_of_switch;
 explains_fn reach_of_clock;
 explains_fn reach_of_memory;
 explains_fn reach_of_peers;
+explains_fn reach_of_network;
 /* The copies between these GPUs alone. */
 explains_fn reach_of_pair;

@@ -1,4 +1,5 @@
 /* The shortfalls that no fact explains, put down to the fewest GPUs, pairs, switches or sockets. */
+#include "analysis/across.h"
 #include "analysis/reach.h"
 #include "common/stats.h"
 #include "model/cell.h"
@@ -15,6 +16,7 @@ static const struct {
     [PART_PEER_LINK] = {CAUSE_SLOW_PEER_LINK, "the path to peers", reach_of_peers},
     [PART_MEMORY] = {CAUSE_SLOW_MEMORY, "GPU memory", reach_of_memory},
     [PART_COMPUTE] = {CAUSE_SLOW_COMPUTE, "arithmetic", reach_of_clock},
+    [PART_NETWORK] = {CAUSE_SLOW_NETWORK, "the network", reach_of_network},
 };
 
 static bool is_mostly_erratic(const struct inquiry *inquiry, explains_fn *reach, uint32_t gpus)
@@ -32,12 +34,12 @@ static bool is_mostly_erratic(const struct inquiry *inquiry, explains_fn *reach,
     return any && balance >= 0;
 }
 
-static void blame(struct inquiry *inquiry, enum part part, const char *what, explains_fn *reach,
-                  uint32_t gpus)
+struct finding *residue_blame(struct inquiry *inquiry, enum part part, const char *what,
+                              explains_fn *reach, uint32_t gpus)
 {
     const struct shortfall *worst = inquiry_worst(inquiry, reach, gpus);
     if (!worst)
-        return;
+        return NULL;
     enum cause cause = PARTS[part].cause;
     const char *how = worst->crowded ? "is slow when the GPUs work at once" : "is slow";
     if (worst->source == EXPECTED_BY_POLICY) {
@@ -53,13 +55,14 @@ static void blame(struct inquiry *inquiry, enum part part, const char *what, exp
     struct finding *finding = inquiry_open(inquiry, cause, gpus, VERDICT_WARN, "%s %s", what, how);
     finding->subject = cause == PARTS[part].cause ? NULL : cause_name(PARTS[part].cause);
     inquiry_claim(inquiry, finding, reach, gpus, false);
+    return finding;
 }
 
 static void blame_each(struct inquiry *inquiry, enum part part, uint32_t gpus)
 {
     while (gpus)
-        blame(inquiry, part, PARTS[part].what, PARTS[part].reach,
-              inquiry_take_group(inquiry, &gpus));
+        residue_blame(inquiry, part, PARTS[part].what, PARTS[part].reach,
+                      inquiry_take_group(inquiry, &gpus));
 }
 
 /* Most of a host's GPUs do not slow down by coincidence, so they make one finding. One that is far
@@ -80,7 +83,7 @@ static void blame_most(struct inquiry *inquiry, enum part part, uint32_t gpus)
         if (!most || deficits[gpu] > sorted[(count - 1) / 2] + FAR_SLOWER)
             apart |= place_mask(gpu);
     blame_each(inquiry, part, apart);
-    blame(inquiry, part, PARTS[part].what, PARTS[part].reach, gpus & ~apart);
+    residue_blame(inquiry, part, PARTS[part].what, PARTS[part].reach, gpus & ~apart);
 }
 
 /* The GPUs that have an unclaimed shortfall in that part. Each pair's go into `slow_peers`. */
@@ -95,7 +98,8 @@ static uint32_t survey(const struct inquiry *inquiry, enum part part, bool crowd
         bool counts = shortfall->crowded
                           ? crowded && (shortfall->decreed || !inquiry->explained[part])
                           : !crowded;
-        if (shortfall->claimed || shortfall->standing.part != part || !counts)
+        if (shortfall->claimed || shortfall->standing.part != part || !counts ||
+            test_is_across(shortfall->test))
             continue;
         gpus |= shortfall->gpus;
         for (int gpu = -1; slow_peers && (gpu = g_bit_nth_lsf(shortfall->gpus, gpu)) >= 0;)
@@ -135,15 +139,16 @@ static void blame_peers(struct inquiry *inquiry)
         pairs += blamed & place_mask(gpu) ? 0 : __builtin_popcount(slow[gpu] & ~blamed);
     /* Most of a host's GPUs or pairs do not fail by coincidence. */
     if (involved && pairs / 2 + __builtin_popcount(blamed) >= MAX((int)inquiry->gpus / 2, 2)) {
-        blame(inquiry, PART_PEER_LINK, PARTS[PART_PEER_LINK].what, reach_of_peers, involved);
+        residue_blame(inquiry, PART_PEER_LINK, PARTS[PART_PEER_LINK].what, reach_of_peers,
+                      involved);
         return;
     }
     blame_each(inquiry, PART_PEER_LINK, blamed);
     for (int gpu = 0; gpu < GPUS_MAX; gpu++)
         for (int peer = gpu; (peer = g_bit_nth_lsf(slow[gpu], peer)) >= 0;)
             if (!(blamed & (place_mask(gpu) | place_mask(peer))))
-                blame(inquiry, PART_PEER_LINK, "the path between them", reach_of_pair,
-                      place_mask(gpu) | place_mask(peer));
+                residue_blame(inquiry, PART_PEER_LINK, "the path between them", reach_of_pair,
+                              place_mask(gpu) | place_mask(peer));
 }
 
 static void check_staged(struct inquiry *inquiry)
@@ -172,16 +177,19 @@ void residue_find(struct inquiry *inquiry)
     static const enum part ORDER[] = {PART_COMPUTE, PART_MEMORY, PART_HOST_LINK, PART_PEER_LINK};
     for (size_t i = 0; i < G_N_ELEMENTS(ORDER); i++) {
         enum part part = ORDER[i];
-        if (part == PART_PEER_LINK)
+        if (part == PART_PEER_LINK) {
+            across_blame_gpus(inquiry);
             blame_peers(inquiry);
-        else
+        } else {
             blame_most(inquiry, part, survey(inquiry, part, false, NULL));
+        }
         /* With all GPUs at work, one's fault slows the others, so these count only when no other
          * figure of that part is short; and then they make one finding. */
         uint32_t gpus = survey(inquiry, part, true, NULL);
         if (gpus)
-            blame(inquiry, part, PARTS[part].what, PARTS[part].reach, gpus);
+            residue_blame(inquiry, part, PARTS[part].what, PARTS[part].reach, gpus);
     }
     if (!inquiry->explained[PART_PEER_LINK])
         check_staged(inquiry);
+    across_blame_rest(inquiry);
 }

@@ -17,6 +17,11 @@ bool cell_is_fault(const Fb__Cell *cell)
     return cell->failure && (unsigned)cell->failure->kind <= FB__FAILURE__KIND__CRASH;
 }
 
+bool cell_is_corrupt(const Fb__Cell *cell)
+{
+    return cell->failure && cell->failure->kind == FB__FAILURE__KIND__CORRUPTION;
+}
+
 const char *failure_name(const Fb__Failure *failure)
 {
     static const char *const NAMES[] = {

@@ -8,6 +8,7 @@
 bool cell_has_figure(const Fb__Cell *cell);
 /* An error, corrupt data, a hang or a crash; not a cell that was skipped or does not apply. */
 bool cell_is_fault(const Fb__Cell *cell);
+bool cell_is_corrupt(const Fb__Cell *cell);
 /* "corruption", "hang" and so on; "unknown" for a kind from a later release. */
 const char *failure_name(const Fb__Failure *failure);
 

@@ -85,6 +85,10 @@ static const struct {
     [CAUSE_SLOW_NETWORK] =
         {"slow_network",
          "Check the port with `ibstat`, and reseat or replace its cable or transceiver."},
+    [CAUSE_FABRIC_SETUP] =
+        {"fabric_setup",
+         "Look at the Fabric section of `nvidia-smi -q`, and at Fabric Manager's log on the "
+         "switches. Reset the GPU so that it registers again."},
     [CAUSE_POLICY] =
         {"policy",
          "The host is not what the policy asks for. Have it put right, or change the policy."},
@@ -111,7 +115,8 @@ static const char *const TITLES[CAUSE_COUNT] = {
     [CAUSE_SLOW_COMPUTE] = "Arithmetic is slow",
     [CAUSE_REGRESSION] = "Slower than the baseline",
     [CAUSE_IMPLAUSIBLE] = "A figure is implausible",
-    [CAUSE_SLOW_NETWORK] = "A network port is slow",
+    [CAUSE_SLOW_NETWORK] = "The network is slow",
+    [CAUSE_FABRIC_SETUP] = "The NVLink domain is not set up",
     [CAUSE_POLICY] = "The policy is not met",
 };
 

@@ -43,10 +43,11 @@ enum cause {
     CAUSE_IMPLAUSIBLE,
     CAUSE_POLICY,
     CAUSE_SLOW_NETWORK,
+    CAUSE_FABRIC_SETUP,
 };
 
 enum {
-    CAUSE_COUNT = CAUSE_SLOW_NETWORK + 1
+    CAUSE_COUNT = CAUSE_FABRIC_SETUP + 1
 };
 
 /* Where an expectation comes from. */

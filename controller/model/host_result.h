@@ -74,6 +74,8 @@ uint32_t host_result_slowed_in_soak(const struct host_result *host);
 
 /* `facts` may be NULL. */
 enum host_source host_source(const Fb__HostFacts *facts);
+/* Whether its devices are aliases of one GPU, between which there is no link to measure. */
+bool facts_are_aliased(const Fb__HostFacts *facts);
 const char *host_source_name(enum host_source source);
 
 typedef struct host_result HostResult;

@@ -36,6 +36,12 @@ double pcie_link_gbps(struct pcie_link link)
                                                       : 0;
 }
 
+bool transport_names_nic(const char *devices, const Fb__Nic *nic)
+{
+    g_auto(GStrv) names = g_strsplit(devices ? devices : "", "+", -1);
+    return nic->name && g_strv_contains((const char *const *)names, nic->name);
+}
+
 const Fb__PeerPath *path_find(const Fb__HostFacts *facts, uint32_t gpu, uint32_t peer)
 {
     for (size_t i = 0; i < facts->n_paths; i++)

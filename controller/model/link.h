@@ -18,6 +18,9 @@ struct pcie_link pcie_link_allowed(const Fb__Gpu *gpu);
 /* The line rate in GB/s, each way; 0 when it is not known. */
 double pcie_link_gbps(struct pcie_link link);
 
+/* Whether `devices`, as a Transport lists them with "+", hold that port's. It may be NULL. */
+bool transport_names_nic(const char *devices, const Fb__Nic *nic);
+
 /* NULL when the facts have none. */
 const Fb__PeerPath *path_find(const Fb__HostFacts *facts, uint32_t gpu, uint32_t peer);
 /* Whether its PCIe route stays below the host bridge. `path` may be NULL. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "model/cell.h"
+#include "model/partners.h"
 
 enum {
     PLACE_GONE = -100
@@ -113,6 +114,16 @@ static void settle_status(Fb__TestResult *result, const Fb__TestResult *old, str
     }
 }
 
+/* The group's GPUs of this host follow their slots, as the cells do. */
+static void renumber_group(const struct merge *merge, Fb__Group *group)
+{
+    for (size_t i = 0; group && i < group->n_receptions; i++)
+        group->receptions[i]->gpu = find_slot(merge, (int32_t)group->receptions[i]->gpu);
+    for (size_t i = 0; group && i < group->n_suspects; i++)
+        if (!*group->suspects[i]->host)
+            group->suspects[i]->gpu = find_slot(merge, (int32_t)group->suspects[i]->gpu);
+}
+
 static void merge_test(const struct merge *merge, const struct host_test *old)
 {
     struct arena *arena = merge->newer->arena;
@@ -127,6 +138,7 @@ static void merge_test(const struct merge *merge, const struct host_test *old)
         return;
 
     Fb__TestResult *copy = message_copy(arena, &old->result->base);
+    renumber_group(merge, copy->group);
     Fb__Cell **old_cells = copy->cells;
     bool afresh = !rival || (!faults_only && rival->result->n_cells == 0);
     Fb__TestResult *into = afresh ? copy : rival->result;
@@ -143,7 +155,8 @@ static void merge_test(const struct merge *merge, const struct host_test *old)
         bool cleared = passed && merge->rule == MERGE_RUNS &&
                        (cell_src_host(cell) || took_part(merge, cell->src)) &&
                        (cell_dst_host(cell) || took_part(merge, cell->dst));
-        if (!cleared && (!faults_only || cell_is_fault(cell)))
+        if (!cleared &&
+            (!faults_only || (cell_is_fault(cell) && !partners_blame_another(old->result, cell))))
             taken += merge_cell(merge, cell, into);
     }
     if (afresh && taken < old->result->n_cells && into->status == FB__TEST_RESULT__STATUS__OK) {

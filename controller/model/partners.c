@@ -50,11 +50,6 @@ bool partners_are_pairs(const struct test *test)
     return test->pattern == PATTERN_ACROSS_PAIR || test->pattern == PATTERN_ACROSS_RAIL;
 }
 
-static bool is_corrupt(const Fb__Cell *cell)
-{
-    return cell->failure && cell->failure->kind == FB__FAILURE__KIND__CORRUPTION;
-}
-
 static bool over_network(const struct sheet *sheet)
 {
     return sheet->test->kind == FB__ROUND__KIND__COLLECTIVE;
@@ -82,7 +77,7 @@ static void read_sheet(struct gathering *all, const struct test *test)
             struct link link = {cell, seat_of(all, partner, ends.near),
                                 seat_of(all, far, ends.far)};
             g_array_append_val(sheet.links, link);
-            sheet.corrupt |= is_corrupt(cell);
+            sheet.corrupt |= cell_is_corrupt(cell);
         }
     }
     if (sheet.links->len)
@@ -252,7 +247,7 @@ static GArray *corrupt_pairs(const struct gathering *all, uint32_t *sound)
                 continue;
             sound[link->near] += cell_has_figure(link->cell);
             sound[link->far] += cell_has_figure(link->cell);
-            if (is_corrupt(link->cell) &&
+            if (cell_is_corrupt(link->cell) &&
                 g_hash_table_add(seen,
                                  pair_key(MIN(link->near, link->far), MAX(link->near, link->far))))
                 g_array_append_val(pairs, *link);
@@ -359,7 +354,7 @@ const Fb__Suspect *partners_suspect(const Fb__TestResult *result, const char *ho
 
 bool partners_blame_another(const Fb__TestResult *result, const Fb__Cell *cell)
 {
-    if (!is_corrupt(cell) || !result->group || !result->group->n_suspects)
+    if (!cell_is_corrupt(cell) || !result->group || !result->group->n_suspects)
         return false;
     struct cell_ends ends = cell_ends(cell);
     if (ends.far >= 0)

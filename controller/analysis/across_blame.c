@@ -1,0 +1,190 @@
+/* The findings of the tests across hosts that no fact of the host explains. */
+#include "analysis/across.h"
+#include "analysis/network.h"
+#include "analysis/reach.h"
+#include "model/cell.h"
+
+static const enum part PARTS[] = {PART_PEER_LINK, PART_NETWORK};
+
+/* The GPUs of the unclaimed multi-node shortfalls that can open a finding. */
+static uint32_t survey(const struct inquiry *inquiry, enum part part, enum whose whose)
+{
+    uint32_t gpus = 0;
+    for (size_t i = 0; i < inquiry->shortfalls->len; i++) {
+        const struct shortfall *shortfall =
+            &g_array_index(inquiry->shortfalls, struct shortfall, i);
+        if (test_is_across(shortfall->test) && !shortfall->claimed && !shortfall->follows &&
+            shortfall->standing.part == part && shortfall->whose == whose)
+            gpus |= shortfall->gpus;
+    }
+    return gpus;
+}
+
+static explains_fn *reach_of(enum part part)
+{
+    return part == PART_NETWORK ? reach_of_network : reach_of_peers;
+}
+
+static void blame_gpus(struct inquiry *inquiry, enum part part, uint32_t slow)
+{
+    while (slow) {
+        uint32_t gpus = inquiry_take_group(inquiry, &slow);
+        const char *what = part == PART_NETWORK ? network_rail_name(inquiry, gpus)
+                                                : "the path to the rest of its NVLink domain";
+        struct finding *finding = residue_blame(inquiry, part, what, reach_of(part), gpus);
+        if (finding && part == PART_NETWORK)
+            network_evidence(inquiry, finding, gpus);
+    }
+}
+
+void across_blame_gpus(struct inquiry *inquiry)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(PARTS); i++)
+        blame_gpus(inquiry, PARTS[i],
+                   survey(inquiry, PARTS[i], WHOSE_OWN) | survey(inquiry, PARTS[i], WHOSE_EITHER));
+}
+
+/* Whether some finding tells of a fault that would slow that part of the GPU. */
+static bool is_accounted_for(const struct inquiry *inquiry, enum part part, uint32_t gpu)
+{
+    static const enum cause CAUSES[][4] = {
+        {CAUSE_SLOW_PEER_LINK, CAUSE_NVLINK_DOWN, CAUSE_LINK_ERRORS, CAUSE_REGRESSION},
+        {CAUSE_SLOW_NETWORK, CAUSE_PCIE_WIDTH, CAUSE_PCIE_SPEED, CAUSE_REGRESSION},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(CAUSES[0]); i++)
+        if (inquiry_has_finding(inquiry, CAUSES[part == PART_NETWORK][i], gpu))
+            return true;
+    return false;
+}
+
+/* A GPU that is slow in one direction only may have no slow cell of its own. */
+static void blame_receptions(struct inquiry *inquiry, const Fb__TestResult *result)
+{
+    const struct test *test = catalogue_find(result->name);
+    enum part part =
+        test && test->kind == FB__ROUND__KIND__COLLECTIVE ? PART_NETWORK : PART_PEER_LINK;
+    for (int gpu = 0; test && gpu < (int)inquiry->gpus; gpu++) {
+        const Fb__Reception *reception = across_slow_reception(inquiry, test, result, gpu);
+        if (!reception || is_accounted_for(inquiry, part, place_mask(gpu)))
+            continue;
+        inquiry_open(inquiry, part == PART_NETWORK ? CAUSE_SLOW_NETWORK : CAUSE_SLOW_PEER_LINK,
+                     place_mask(gpu), VERDICT_WARN,
+                     "other hosts reach it slowly. In %s, %u healthy GPUs read %.1f %s with it at "
+                     "best, where %.1f is usual in the group",
+                     result->name, reception->partners, reception->best, result->unit,
+                     result->group->usual)
+            ->source = EXPECTED_BY_SIBLINGS;
+    }
+}
+
+static bool is_of_path(const struct inquiry *inquiry, const struct shortfall *shortfall,
+                       uint32_t gpus)
+{
+    return shortfall->whose == WHOSE_PATH && shortfall->standing.part == PART_PEER_LINK;
+}
+
+static bool is_of_network_path(const struct inquiry *inquiry, const struct shortfall *shortfall,
+                               uint32_t gpus)
+{
+    return shortfall->whose == WHOSE_PATH && shortfall->standing.part == PART_NETWORK;
+}
+
+static void blame_paths(struct inquiry *inquiry, enum part part)
+{
+    uint32_t gpus = survey(inquiry, part, WHOSE_PATH);
+    struct finding *finding =
+        residue_blame(inquiry, part, "a path between two healthy GPUs",
+                      part == PART_NETWORK ? is_of_network_path : is_of_path, gpus);
+    if (!finding)
+        return;
+    finding->subject = part == PART_NETWORK ? "network path" : "domain path";
+    if (finding->cause != CAUSE_POLICY)
+        finding->action = "Both ends are fast with other partners, so look between them: at the "
+                          "switches' ports, their error counters and the routes.";
+}
+
+static bool is_of_group(const struct inquiry *inquiry, const struct shortfall *shortfall,
+                        uint32_t gpus)
+{
+    return shortfall->whose == WHOSE_GROUP && shortfall->standing.part == PART_PEER_LINK;
+}
+
+static bool is_of_network_group(const struct inquiry *inquiry, const struct shortfall *shortfall,
+                                uint32_t gpus)
+{
+    return shortfall->whose == WHOSE_GROUP && shortfall->standing.part == PART_NETWORK;
+}
+
+static void blame_group(struct inquiry *inquiry, enum part part)
+{
+    bool network = part == PART_NETWORK;
+    uint32_t gpus = survey(inquiry, part, WHOSE_GROUP);
+    if (!gpus)
+        return;
+    struct finding *finding = residue_blame(
+        inquiry, part, network ? "The network of the whole group" : "The whole NVLink domain",
+        network ? is_of_network_group : is_of_group, 0);
+    finding->subject = network ? "network group" : "domain";
+    if (network)
+        network_evidence(inquiry, finding, gpus);
+    if (finding->cause != CAUSE_POLICY && finding->cause != CAUSE_REGRESSION)
+        finding->action =
+            network ? "Look at what the hosts share: the switches, NCCL's settings, and whether "
+                      "GPUDirect RDMA is on."
+                    : "Look at what the hosts share: the NVLink switches and their logs.";
+}
+
+void across_blame_rest(struct inquiry *inquiry)
+{
+    for (size_t t = 0; !facts_are_aliased(inquiry->facts) && t < inquiry->host->tests->len; t++) {
+        const Fb__TestResult *result =
+            g_array_index(inquiry->host->tests, struct host_test, t).result;
+        if (result->group)
+            blame_receptions(inquiry, result);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(PARTS); i++) {
+        blame_paths(inquiry, PARTS[i]);
+        blame_group(inquiry, PARTS[i]);
+    }
+}
+
+static bool was_asked_to_share(const struct host_result *host)
+{
+    for (size_t t = 0; t < host->tests->len; t++) {
+        const struct test *test =
+            catalogue_find(g_array_index(host->tests, struct host_test, t).result->name);
+        if (test && test_is_across(test) && test->kind != FB__ROUND__KIND__COLLECTIVE)
+            return true;
+    }
+    return false;
+}
+
+void across_check_setup(struct inquiry *inquiry)
+{
+    const Fb__HostFacts *facts = inquiry->facts;
+    uint32_t outside = 0;
+    bool built_for_it = false;
+    for (int gpu = 0; gpu < (int)inquiry->gpus; gpu++) {
+        const Fb__Gpu *own = facts->gpus[gpu];
+        built_for_it |= own->domain || own->domain_gap;
+        if (own->domain_gap && *own->domain_gap && !own->lost && !own->unusable &&
+            !inquiry_has_finding(inquiry, CAUSE_NVLINK_DOWN, place_mask(gpu)))
+            outside |= place_mask(gpu);
+    }
+    if (facts_are_aliased(facts))
+        return;
+    if (outside)
+        inquiry_open(inquiry, CAUSE_FABRIC_SETUP, outside, VERDICT_WARN,
+                     "it has not joined its NVLink domain: %s",
+                     facts->gpus[g_bit_nth_lsf(outside, -1)]->domain_gap)
+            ->subject = "domain";
+    if (outside == inquiry_all_gpus(inquiry) || !built_for_it || !facts->fabric_gap ||
+        !*facts->fabric_gap || !was_asked_to_share(inquiry->host))
+        return;
+    struct finding *finding =
+        inquiry_open(inquiry, CAUSE_FABRIC_SETUP, 0, VERDICT_WARN,
+                     "The host cannot share memory with its NVLink domain: %s", facts->fabric_gap);
+    finding->subject = "imex";
+    finding->action = "Start nvidia-imex on every host of the domain, and give the agent's user a "
+                      "channel under /dev/nvidia-caps-imex-channels.";
+}

@@ -1,0 +1,118 @@
+/* Which host a failed multi-node cell tells against. */
+#include "analysis/across.h"
+#include "model/cell.h"
+#include "model/partners.h"
+
+static uint32_t own_suspects(const Fb__TestResult *result)
+{
+    uint32_t gpus = 0;
+    for (size_t i = 0; result->group && i < result->group->n_suspects; i++)
+        if (!*result->group->suspects[i]->host)
+            gpus |= place_mask((int32_t)result->group->suspects[i]->gpu);
+    return gpus;
+}
+
+/* Any of the group's GPUs may have spoilt a flow that they all take part in. Another tool's log
+ * names only the host that failed. */
+static bool is_unplaced(const struct inquiry *inquiry, const Fb__TestResult *result,
+                        const Fb__Cell *cell)
+{
+    return cell->hosts && cell_is_corrupt(cell) && cell_ends(cell).far < 0 &&
+           !(result->group && result->group->n_suspects) &&
+           host_source(inquiry->facts) != SOURCE_IMPORTED;
+}
+
+bool across_owns_fault(const struct inquiry *inquiry, const Fb__TestResult *result,
+                       const Fb__Cell *cell, uint32_t *gpus)
+{
+    if (!cell_is_corrupt(cell))
+        return *gpus || host_source(inquiry->facts) == SOURCE_IMPORTED;
+    if (partners_blame_another(result, cell) || is_unplaced(inquiry, result, cell))
+        return false;
+    uint32_t suspects = own_suspects(result), named = suspects & cell_own_gpus(cell);
+    if (!named && cell_ends(cell).far < 0)
+        named = suspects;
+    if (named)
+        *gpus = place_mask(g_bit_nth_lsf(named, -1));
+    return true;
+}
+
+static void note_suspects(struct inquiry *inquiry, const Fb__TestResult *result)
+{
+    uint32_t suspects = own_suspects(result);
+    for (int gpu = -1; (gpu = g_bit_nth_lsf(suspects, gpu)) >= 0;)
+        if (!inquiry_has_finding(inquiry, CAUSE_DATA_CORRUPTION, place_mask(gpu)))
+            inquiry_open(inquiry, CAUSE_DATA_CORRUPTION, place_mask(gpu), VERDICT_FAIL,
+                         "%u other GPUs met wrong data with it, as in %s",
+                         partners_suspect(result, NULL, gpu)->partners, result->name);
+}
+
+static void note_unplaced(struct inquiry *inquiry, const Fb__TestResult *result)
+{
+    for (size_t i = 0; i < result->n_cells; i++) {
+        const Fb__Cell *cell = result->cells[i];
+        if (!is_unplaced(inquiry, result, cell) ||
+            inquiry_has_finding(inquiry, CAUSE_DATA_CORRUPTION, ~UINT32_C(0)))
+            continue;
+        struct finding *finding = inquiry_open(
+            inquiry, CAUSE_DATA_CORRUPTION, 0, VERDICT_WARN,
+            "The group met wrong data in %s, and which host is at fault cannot be told: %s",
+            result->name, cell->failure->message);
+        finding->subject = "group";
+        finding->action = "Do not trust the group until the GPU is found: run suite quick, and the "
+                          "multi-node tests of pairs, on all its hosts.";
+        MESSAGE_APPEND(inquiry->arena, finding, cells,
+                       ((struct finding_cell){result, .cell = cell}));
+    }
+}
+
+static void say_which_end(struct inquiry *inquiry, struct finding *finding)
+{
+    const struct finding_cell *quoted = finding->cells;
+    struct cell_ends ends = cell_ends(quoted->cell);
+    const Fb__Suspect *suspect =
+        partners_suspect(quoted->test, NULL, g_bit_nth_lsf(finding->gpus, -1));
+    if (suspect)
+        inquiry_evidence(inquiry, finding, "It is common to flows with %u other GPUs",
+                         suspect->partners);
+    else if (ends.far_host && finding->gpus)
+        inquiry_evidence(inquiry, finding,
+                         "It was met with %s/%s alone, so the fault may be at that end instead",
+                         ends.far_host, place_name(ends.far).text);
+}
+
+void across_find_corruption(struct inquiry *inquiry)
+{
+    const struct host_result *host = inquiry->host;
+    for (size_t i = 0; i < host->findings->len; i++) {
+        struct finding *finding = &g_array_index(host->findings, struct finding, i);
+        if (finding->cause == CAUSE_DATA_CORRUPTION && finding->cells[0].cell->hosts)
+            say_which_end(inquiry, finding);
+    }
+    for (size_t t = 0; t < host->tests->len; t++)
+        note_suspects(inquiry, g_array_index(host->tests, struct host_test, t).result);
+    for (size_t t = 0; t < host->tests->len; t++) {
+        const Fb__TestResult *result = g_array_index(host->tests, struct host_test, t).result;
+        if (result->status == FB__TEST_RESULT__STATUS__ERROR)
+            note_unplaced(inquiry, result);
+    }
+}
+
+bool across_excuses(const Fb__TestResult *result, const Fb__Cell *cell)
+{
+    const struct test *test = cell->hosts ? catalogue_find(result->name) : NULL;
+    if (!test || !cell->failure)
+        return false;
+    struct cell_ends ends = cell_ends(cell);
+    bool blamed = partners_blame_another(result, cell);
+    if (!partners_are_pairs(test))
+        return blamed;
+    if (!blamed && !(ends.far_host && cell->failure->kind == FB__FAILURE__KIND__SKIPPED))
+        return false;
+    for (size_t i = 0; i < result->n_cells; i++) {
+        struct cell_ends other = cell_ends(result->cells[i]);
+        if (other.near == ends.near && other.far_host && cell_has_figure(result->cells[i]))
+            return true;
+    }
+    return false;
+}
