@@ -74,6 +74,8 @@ static void add_test(struct arena *arena, const struct host_test *test, Fb__Host
     const Fb__TestResult *result = test->result;
     if (result->n_cells && (!host->oldest_ms || test->measured_ms < host->oldest_ms))
         host->oldest_ms = test->measured_ms;
+    if (result->n_cells)
+        host->newest_ms = MAX(host->newest_ms, test->measured_ms);
     g_autofree double *figures = g_new(double, 2 * result->n_cells + 1);
     double *shares = figures + result->n_cells;
     size_t n_figures = 0, n_shares = 0;

@@ -19,6 +19,7 @@ enum family {
     FINDING,
     SILENCED,
     MEASURED,
+    LAST_MEASURED,
     AGE,
     HOST_INFO,
     HOST_LABEL,
@@ -40,6 +41,7 @@ static const struct {
     [FINDING] = {"finding", "1 for each finding."},
     [SILENCED] = {"silenced_finding", "1 for each finding that the policy silences."},
     [MEASURED] = {"measured_timestamp_seconds", "When the host's oldest figure was measured."},
+    [LAST_MEASURED] = {"last_measured_timestamp_seconds", "When any test last measured the host."},
     [AGE] = {"result_age_seconds", "How long ago the host's oldest figure was measured."},
     [HOST_INFO] = {"host_info", "The host's state, cohort and GPUs."},
     [HOST_LABEL] = {"host_label_info", "One of the host's labels."},
@@ -108,7 +110,7 @@ static void print_sample(enum family family, const struct sample *sample, FILE *
     fprintf(out, "fleetbw_%s{%s%s} %.*g\n", FAMILIES[family].name,
             sample->host_labels + (*sample->host_labels != 0),
             sample->labels + (*sample->host_labels == 0),
-            family == MEASURED || family == AGE ? 12 : 7, sample->value);
+            family == MEASURED || family == LAST_MEASURED || family == AGE ? 12 : 7, sample->value);
 }
 
 /* Uses up the labels given since the last sample. */
@@ -158,6 +160,8 @@ static void add_digest(const struct report *report, const Fb__HostDigest *host)
     }
     if (host->oldest_ms)
         emit(metrics, MEASURED, (double)host->oldest_ms / 1000);
+    if (host->newest_ms)
+        emit(metrics, LAST_MEASURED, (double)host->newest_ms / 1000);
     emit_findings(metrics, FINDING, host->findings, host->n_findings);
     emit_findings(metrics, SILENCED, host->silenced, host->n_silenced);
     for (size_t i = 0; i < host->n_tests; i++) {
