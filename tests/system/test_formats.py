@@ -7,7 +7,6 @@ import json
 import os
 import pty
 import re
-import shutil
 import subprocess
 import warnings
 from xml.etree import ElementTree
@@ -15,13 +14,13 @@ from xml.etree import ElementTree
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from programs import ROOT
+import tools
 from report_schema import validated
 
 LOCAL = ("run", "--local", "--simulate")
 H2D = "host_to_device_memcpy_ce"
 FORMATS = ("text", "json", "csv", "markdown", "junit", "prometheus", "html")
-PROMTOOL = shutil.which("promtool") or shutil.which(ROOT / "build/tools/promtool")
+PROMTOOL = tools.find("promtool")
 
 
 def write_fleet(fleetbw, hosts, slow=lambda host: None, model=lambda host: "L40S", gpus=4):
