@@ -1,0 +1,46 @@
+{{- if .Values.check.enabled -}}
+{{- $check := .Values.check -}}
+apiVersion: batch/v1
+kind: CronJob
+metadata: {{- include "fleetbw.metadata" (list $ "check") | nindent 2 }}
+spec:
+  schedule: {{ quote $check.schedule }}
+  concurrencyPolicy: Forbid
+  startingDeadlineSeconds: 600
+  jobTemplate:
+    spec:
+      backoffLimit: 0
+      activeDeadlineSeconds: {{ int $check.deadlineSeconds }}
+      template:
+        metadata:
+          labels: {{- include "fleetbw.selector" (list $ "check") | nindent 12 }}
+        spec:
+          {{- include "fleetbw.plainPod" . | nindent 10 }}
+          restartPolicy: Never
+          automountServiceAccountToken: false
+          containers:
+            - name: check
+              {{- include "fleetbw.plainContainer" . | nindent 14 }}
+              command: [/opt/fleetbw/start-check]
+              args:
+                - https://{{ include "fleetbw.consoleHost" . }}:{{ .Values.console.port }}
+                - /etc/fleetbw/console
+                - {{ dict "select" (dict "all" true) "suite" $check.suite "parallel" (int $check.parallel) | toJson | quote }}
+              resources:
+                requests: {cpu: 10m, memory: 32Mi}
+              volumeMounts:
+                - {name: access, mountPath: /etc/fleetbw/console, readOnly: true}
+                - {name: scripts, mountPath: /opt/fleetbw, readOnly: true}
+          volumes:
+            - name: access
+              projected:
+                defaultMode: 288 # 0440
+                sources:
+                  - secret:
+                      name: {{ include "fleetbw.tokenSecret" . }}
+                      items: [{key: schedule, path: token}]
+                  - secret:
+                      name: {{ include "fleetbw.tlsSecret" (list $ "console") }}
+                      items: [{key: {{ include "fleetbw.caKey" . }}, path: ca.pem}]
+            - {{ include "fleetbw.scriptsVolume" . | indent 14 | trim }}
+{{- end }}

@@ -1,0 +1,43 @@
+"""Stands in for cert-manager: fills each Certificate's Secret as its CA issuer documents."""
+
+import base64
+
+from cryptography import x509
+
+import certificates
+
+USAGES = {"server auth": certificates.SERVER, "client auth": certificates.CLIENT}
+
+
+def declare(cluster):
+    for kind in ("Certificate", "Issuer"):
+        name = f"{kind.lower()}s"
+        schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+        cluster.create({
+            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+            "metadata": {"name": f"{name}.cert-manager.io"},
+            "spec": {"group": "cert-manager.io", "scope": "Namespaced",
+                     "names": {"kind": kind, "plural": name},
+                     "versions": [{"name": "v1", "served": True, "storage": True,
+                                   "schema": {"openAPIV3Schema": schema}}]}})
+    cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
+
+
+def issue(cluster):
+    issuers = {item["metadata"]["name"]: item["spec"] for item in cluster.get("issuers")["items"]}
+    wanted = [item["spec"] for item in cluster.get("certificates")["items"]]
+    made = {}
+    for spec in sorted(wanted, key=lambda spec: not spec.get("isCA")):
+        issuer = issuers[spec["issuerRef"]["name"]]
+        signer = None if "selfSigned" in issuer else made[issuer["ca"]["secretName"]]
+        made[spec["secretName"]] = identity = certificates.make(
+            spec.get("commonName", "none"), signer, spec.get("isCA", False),
+            [USAGES[usage] for usage in spec["usages"] if usage in USAGES],
+            [x509.DNSName(name) for name in spec.get("dnsNames", [])])
+        folder = certificates.write(cluster.runner.folder / "issued", identity, signer or identity)
+        files = {"ca.crt": "ca.pem", "tls.crt": "cert.pem", "tls.key": "key.pem"}
+        cluster.create({
+            "apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/tls",
+            "metadata": {"name": spec["secretName"]},
+            "data": {key: base64.b64encode((folder / name).read_bytes()).decode()
+                     for key, name in files.items()}})

@@ -1,0 +1,227 @@
+"""The Helm chart, installed on a real control plane, with its pods' commands really run."""
+
+import base64
+import json
+import signal
+import ssl
+import urllib.request
+
+import pytest
+
+import cert_manager
+from cluster import NAMESPACE, Cluster, free_port
+from kubelet import Kubelet
+from programs import ROOT, Fleetbw, wait_for
+
+CHART = ROOT / "deploy/kubernetes/fleetbw"
+CONSOLE = f"fleetbw-console.{NAMESPACE}.svc"
+NODES = {"gpu1": "127.1.0.1", "gpu2": "127.1.0.2"}
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    cluster = Cluster(Fleetbw(tmp_path_factory.mktemp("cluster")))
+    try:
+        cluster.boot()
+        cluster.kubectl("create", "namespace", NAMESPACE)
+        cluster.create({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass",
+                        "metadata": {"name": "nvidia"}, "handler": "nvidia"})
+        cluster.add_node("cpu1", "127.1.0.9")
+        for name, address in NODES.items():
+            cluster.add_node(name, address, gpus=8)
+        yield cluster
+    finally:
+        cluster.stop()
+
+
+@pytest.fixture
+def kubelet(cluster, fleetbw):
+    return Kubelet(cluster, fleetbw)
+
+
+def install(cluster, *values, agent_flags=""):
+    values = ["console.address=127.0.0.1", "console.refreshSeconds=1", *values,
+              f"agent.extraArgs={{--simulate=hgx-h100{agent_flags}}}"]
+    cluster.run("helm", "upgrade", "--install", "fleetbw", CHART,
+                *(f"--set={value}" for value in values))
+
+
+def make_secrets(cluster, fleetbw):
+    """As docs/kubernetes.md says to."""
+    fleetbw("pki", "init")
+    for part, names in {"agent": ["--agent=fleetbw-agent"], "controller": ["--controller=cluster"],
+                        "console": [f"--agent={CONSOLE}", "--agent=localhost"]}.items():
+        fleetbw("pki", "issue", *names, "--out", part)
+        cluster.kubectl("create", "secret", "generic", f"fleetbw-{part}-tls",
+                        f"--from-file={fleetbw.folder / part}")
+
+
+def start_agents(cluster, kubelet, addresses):
+    agents = {}
+    for node, pod in cluster.placed_pods("agent", len(addresses)).items():
+        agents[node] = kubelet.run(pod, addresses[node])["agent"]
+        agents[node].wait_for_log("listening on")
+        agents[node].pod = pod
+    return agents
+
+
+def place_work(cluster, name, node, **spec):
+    cluster.create({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": {
+        "nodeName": node, "restartPolicy": "Never",
+        "containers": [{"name": "main", "image": "work"}], **spec}})
+
+
+def asking_for(resource, count):
+    return [{"name": "gpu", "image": "work", "resources": {"limits": {resource: count}}}]
+
+
+def test_kubectls_nodes_and_pods_reach_the_agents(cluster, kubelet, fleetbw):
+    make_secrets(cluster, fleetbw)
+    install(cluster)
+    start_agents(cluster, kubelet, NODES)
+    cluster.kubectl("cordon", "gpu2")
+    cluster.kubectl("annotate", "nodes", "--all", "fleetbw_tls_name=fleetbw-agent")
+    for kinds, limit, names in [("nodes", "gpu", ["gpu1", "gpu2"]), ("pods", "all", list(NODES)),
+                                ("nodes,pods", "!cordoned", ["gpu1"])]:
+        listing = cluster.kubectl("get", kinds, "-o", "json")
+        hosts = fleetbw.json("status", "-i", "-", "--limit", limit, input=listing)["hosts"]
+        assert [(host["name"], host["state"]) for host in hosts] == [(n, "idle") for n in names]
+
+
+def test_a_gpu_given_to_a_pod_is_busy_untouched(cluster, kubelet, fleetbw):
+    make_secrets(cluster, fleetbw)
+    install(cluster, agent_flags=",--pace=1")
+    agents = start_agents(cluster, kubelet, NODES)
+    (fleetbw.folder / "pods.json").write_text(cluster.kubectl("get", "pods", "-o", "json"))
+    targets = ("-i", "pods.json", "--limit", "gpu1")
+
+    def becomes(state, reason=""):
+        def look():
+            host, = fleetbw.json("status", *targets)["hosts"]
+            return host["state"] == state and reason in host.get("reason", "")
+
+        wait_for(look, f"gpu1 to be {state}: {reason}")
+
+    place_work(cluster, "elsewhere", "gpu2", containers=asking_for("nvidia.com/gpu", 8))
+    place_work(cluster, "no-gpu", "gpu1", containers=asking_for("nvidia.com/gpu", 0))
+    place_work(cluster, "nic", "gpu1", containers=asking_for("rdma/hca", 1))
+    becomes("idle")
+    claims = [{"name": "gpus", "resourceClaimName": "shared"}]
+    for name, what, spec in [
+            ("train", "2 nvidia.com/gpu", {"containers": asking_for("nvidia.com/gpu", 2)}),
+            ("mig", "1 nvidia.com/mig-1g", {"initContainers": asking_for("nvidia.com/mig-1g", 1)}),
+            ("dra", "the device claim gpus", {"resourceClaims": claims})]:
+        place_work(cluster, name, "gpu1", **spec)
+        becomes("busy", f"the pod {NAMESPACE}/{name} holds {what}")
+        cluster.kubectl("delete", "pod", name, "--wait=false")  # it has 30 s to save its work
+        host, = fleetbw.json("run", *targets, "--suite", "quick", status=3)["hosts"]
+        assert (host["state"], host["tests"]) == ("busy", [])
+        cluster.set_status("pod", name, {"phase": "Succeeded" if name == "mig" else "Failed"})
+        becomes("idle")
+
+    soak = fleetbw.start("run", *targets, "--soak", "10m", "-j")
+    agents["gpu1"].wait_for_log("started job .*soak")
+    place_work(cluster, "newcomer", "gpu1", containers=asking_for("nvidia.com/gpu", 1))
+    assert soak.wait() == 3
+    assert "newcomer" in json.loads(soak.stdout)["hosts"][0]["reason"]
+    cluster.kubectl("delete", "pod", "newcomer", "--force")
+    becomes("idle")
+
+    cluster.kubectl("delete", "clusterrolebinding", "fleetbw-fleetbw-agent")
+    becomes("busy", "403")
+    cluster.api.signal(signal.SIGSTOP)
+    becomes("busy", "cannot tell whether a pod holds a GPU")
+
+
+class Console:
+    def __init__(self, cluster, kubelet, port):
+        self.cluster, self.kubelet, self.port = cluster, kubelet, port
+        kubelet.hosts.write_text(f"127.0.0.1 {CONSOLE}\n")
+        cluster.create({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "pv"},
+                        "spec": {"capacity": {"storage": "10Gi"}, "hostPath": {"path": "/data"},
+                                 "accessModes": ["ReadWriteOnce"]}})
+        self.start()
+
+    def start(self):
+        self.pod, = self.cluster.placed_pods("console", 1).values()
+        self.containers = self.kubelet.run(self.pod, "127.0.0.1")
+        self.containers["console"].wait_for_log(f":{self.port}")
+
+    def get(self, path, holder="viewer", host="localhost"):
+        """As through `kubectl port-forward`."""
+        token = base64.b64decode(self.cluster.get("secret", "fleetbw-tokens")["data"][holder])
+        folder = self.kubelet.runner.folder / "volumes" / self.pod["metadata"]["name"]
+        request = urllib.request.Request(f"https://localhost:{self.port}{path}", headers={
+            "Authorization": f"Bearer {token.decode()}", "Host": f"{host}:{self.port}"})
+        context = ssl.create_default_context(cafile=folder / "console-tls/ca.pem")
+        with urllib.request.urlopen(request, context=context) as reply:
+            return reply.read().decode()
+
+    def json(self, path):
+        return json.loads(self.get(f"/api/v1/{path}"))
+
+    def check(self, name, status=0):
+        """Runs the CronJob, and gives what it prints of the run."""
+        self.cluster.kubectl("create", "job", "--from=cronjob/fleetbw-check", name)
+        pod, = self.cluster.placed_pods("check", 1).values()
+        process = self.kubelet.run(pod, "127.0.0.1")["check"]
+        assert process.wait() == status, process.log
+        return json.loads(process.stdout.splitlines()[-1])
+
+
+@pytest.mark.parametrize("issuer", ["fleetbw", "cert-manager"])
+def test_checks_follow_the_pods_and_history_stays_with_the_nodes(cluster, kubelet, fleetbw, issuer):
+    port = free_port()
+    values = [f"console.port={port}", "agent.hostNetwork=false"]
+    if issuer == "cert-manager":
+        cert_manager.declare(cluster)
+        values.append("certificates.certManager.enabled=true")
+        install(cluster, *values)
+        cert_manager.issue(cluster)
+    else:
+        make_secrets(cluster, fleetbw)
+        install(cluster, *values)
+    agents = start_agents(cluster, kubelet, {"gpu1": "127.2.0.1", "gpu2": "127.2.0.2"})
+    console = Console(cluster, kubelet, port)
+    assert console.check("first")["states"] == {"done": 2}
+
+    # gpu2's new pod gets the address that gpu1's had, and a node joins.
+    for agent in agents.values():
+        agent.stop()
+    assert console.check("agents-down", status=1)["states"] == {"unreachable": 2}
+    cluster.kubectl("delete", "pods", "--selector=app.kubernetes.io/component=agent", "--force")
+    cluster.add_node("gpu3", "127.1.0.3", gpus=8)
+    start_agents(cluster, kubelet, {"gpu1": "127.2.0.4", "gpu2": "127.2.0.1", "gpu3": "127.2.0.3"})
+    place_work(cluster, "train", "gpu2", containers=asking_for("nvidia.com/gpu", 8))
+    inventory = fleetbw.folder / "volumes" / console.pod["metadata"]["name"] / "inventory"
+    wait_for(lambda: all(f"127.2.0.{n}" in (inventory / "agents.json").read_text() for n in "134"),
+             "the new pods to be listed")
+    run = console.check("second")
+    assert {host["name"]: host["state"] for host in console.json(f"runs/{run['id']}/hosts")["hosts"]
+            } == {"gpu1": "done", "gpu2": "busy", "gpu3": "done"}
+
+    # An upgrade keeps the tokens, and the console's next pod has the history.
+    tokens = cluster.get("secret", "fleetbw-tokens")["data"]
+    install(cluster, *values)
+    assert cluster.get("secret", "fleetbw-tokens")["data"] == tokens
+    for process in console.containers.values():
+        process.stop()
+    cluster.kubectl("delete", "pod", console.pod["metadata"]["name"], "--force")
+    console.start()
+    assert [run["started_by"] for run in console.json("runs")["runs"]] == ["schedule"] * 3
+    wait_for(lambda: console.json("fleet")["summary"]["pass"] == 3, "the fleet to be judged")
+    assert console.json("fleet")["hosts"][0]["labels"]["topology.kubernetes.io/zone"] == "a"
+    # The kubelet's probe and Prometheus name the pod by its address.
+    assert console.get("/healthz", host="127.2.0.9")
+    assert 'host="gpu3"' in console.get("/metrics", "prometheus", host="127.2.0.9")
+
+    cluster.run("helm", "uninstall", "fleetbw")
+    assert "deletionTimestamp" not in cluster.get("pvc", "fleetbw-history")["metadata"]
+
+
+def test_pods_with_no_gpu_meet_the_restricted_standard(cluster):
+    cluster.kubectl("label", "namespace", NAMESPACE, "pod-security.kubernetes.io/warn=restricted")
+    for template, warned in [("console", False), ("check", False), ("agent", True)]:
+        text = cluster.run("helm", "template", CHART, "-s", f"templates/{template}.yaml").stdout
+        result = cluster.run("kubectl", "create", "--dry-run=server", "--filename=-", input=text)
+        assert ("would violate PodSecurity" in result.stderr) == warned, result.stderr
