@@ -1,8 +1,8 @@
 #!/bin/bash
 # The body of `prolog` and `health-check`. `fleetbw health` decides; this tells Slurm.
 
-# shellcheck source=deploy/slurm/site.sh
-. "${BASH_SOURCE[0]%/*}/site.sh"
+# shellcheck source=deploy/slurm/site.bash
+. "${BASH_SOURCE[0]%/*}/site.bash"
 
 MEASURE_LIMIT_S=16 # a second more than `fleetbw health` gives itself
 CHECK_LIMIT_S=18
@@ -152,7 +152,7 @@ write_log() {
 # stage FUNCTION SECONDS: runs it in another process, which cannot outstay its time.
 stage() {
     # shellcheck disable=SC2016 # that process expands them
-    bounded "$2" "$BASH" -c '. "$1/check.sh"; kind=$2 scratch=$3; read_settings; $4' \
+    bounded "$2" "$BASH" -c '. "$1/check.bash"; kind=$2 scratch=$3; read_settings; $4' \
         "$0" "$here" "$kind" "$scratch" "$1" </dev/null
 }
 
