@@ -1,3 +1,4 @@
+#include <openssl/pem.h>
 #include <string.h>
 
 #include "cli/command.h"
@@ -175,6 +176,46 @@ static bool issue_action(const struct pki_call *call, struct error *error)
     return true;
 }
 
+static bool sign_action(const struct pki_call *call, struct error *error)
+{
+    g_auto(Output) output = {0};
+    char **names = NULL, **paths = NULL;
+    uint32_t days = AUTHORITY_DEFAULT_DAYS;
+    const struct usage usage = {
+        .command = "fleetbw pki sign",
+        .synopsis = "REQUEST --agent NAME [OPTION]...",
+        .summary =
+            "Prints an agent's certificate for a key that stays on its host. Only the key is\n"
+            "taken from REQUEST, and no name. '-' is standard input.",
+        .example = "openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes \\\n"
+                   "  -subj /CN=agent -keyout key.pem -out request.pem\n"
+                   "fleetbw pki sign request.pem --agent gpu01 -o cert.pem",
+        .options =
+            (struct option_spec[]){
+                {"agent", 0, OPTION_TEXTS, &names, "NAME",
+                 .help = "A host's DNS name or IP address; repeat it for the same host's others"},
+                DAYS_OPTION(&days),
+                {"output", 'o', OPTION_PATH, &output.path, "FILE", .help = "Write to FILE"},
+                {0}},
+        .min_operands = 1,
+        .max_operands = 1,
+    };
+    if (!options_parse(call->arena, &usage, call->argv, &paths, error))
+        return false;
+    if (!names)
+        return error_set(error, STATUS_INVALID, "say who it is for, with --agent NAME");
+    g_autoptr(EVP_PKEY) key = pem_read_requested_key(paths[0], error);
+    g_autoptr(Authority) authority =
+        key && output_open(&output, error) ? authority_open(call->dir, error) : NULL;
+    const struct subject subject = {TLS_AGENT, (const char *const *)names, days};
+    g_autoptr(X509) certificate =
+        authority ? authority_sign(authority, &subject, key, error) : NULL;
+    if (!certificate)
+        return false;
+    PEM_write_X509(output.stream, certificate);
+    return output_close(&output, error);
+}
+
 static bool renew_action(const struct pki_call *call, struct error *error)
 {
     uint32_t days = AUTHORITY_DEFAULT_DAYS;
@@ -314,6 +355,7 @@ static const struct {
 } ACTIONS[] = {
     {"init", init_action, "Make the fleet's CA and this controller's certificate"},
     {"issue", issue_action, "Issue or renew certificates for agents, or for a colleague"},
+    {"sign", sign_action, "Sign an agent's request, for a key made on its host"},
     {"renew", renew_action, "Renew this controller's certificate"},
     {"revoke", revoke_action, "Revoke certificates"},
     {"list", list_action, "List what has been issued"},

@@ -215,6 +215,18 @@ static bool copy_out(const struct authority *authority, const char *name, const 
     return !exists(path) || pem_copy(path, path_in(authority, out_dir, name), false, error);
 }
 
+X509 *authority_sign(struct authority *authority, const struct subject *subject, EVP_PKEY *key,
+                     struct error *error)
+{
+    if (!subject_check(subject, error))
+        return NULL;
+    g_autoptr(X509) certificate = certificate_make(&authority->signer, subject, key, error);
+    /* The ledger comes first, so that whatever exists can be revoked. */
+    return certificate && enter_in_ledger(authority, subject, certificate, error)
+               ? g_steal_pointer(&certificate)
+               : NULL;
+}
+
 bool authority_issue(struct authority *authority, const struct subject *subject,
                      const char *out_dir, int64_t *expires, struct error *error)
 {
@@ -224,9 +236,8 @@ bool authority_issue(struct authority *authority, const struct subject *subject,
         return error_set(error, STATUS_INVALID, "cannot make the folder %s: %s", out_dir,
                          g_strerror(errno));
     g_autoptr(EVP_PKEY) key = certificate_make_key();
-    g_autoptr(X509) certificate = certificate_make(&authority->signer, subject, key, error);
-    /* The ledger comes first, so that whatever exists can be revoked. */
-    if (!certificate || !enter_in_ledger(authority, subject, certificate, error) ||
+    g_autoptr(X509) certificate = authority_sign(authority, subject, key, error);
+    if (!certificate ||
         !pem_write_certificate(path_in(authority, out_dir, TLS_CERTIFICATE_FILE), certificate,
                                error) ||
         !pem_write_key(path_in(authority, out_dir, TLS_KEY_FILE), key, error) ||

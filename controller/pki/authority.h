@@ -38,6 +38,9 @@ void authority_destroy(struct authority *authority);
  * certificate of this CA for the same subject. `force` allows that, except in a CA's folder. */
 bool authority_check_folder(const struct authority *authority, const struct subject *subject,
                             const char *out_dir, bool force, struct error *error);
+/* Makes a certificate for `key`, and enters it in the ledger. The caller frees it. */
+X509 *authority_sign(struct authority *authority, const struct subject *subject, EVP_PKEY *key,
+                     struct error *error);
 /* Writes a new key and certificate to `out_dir`, with the CA's certificate and revocation list. */
 bool authority_issue(struct authority *authority, const struct subject *subject,
                      const char *out_dir, int64_t *expires, struct error *error);

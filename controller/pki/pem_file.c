@@ -5,7 +5,14 @@
 #include <openssl/pem.h>
 #include <unistd.h>
 
+#include "common/source.h"
+
+enum {
+    SECURITY_BITS_MIN = 112 /* RSA of 2,048 bits */
+};
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509_REQ, X509_REQ_free)
 
 static void *check_read(void *object, const char *path, const char *what, struct error *error)
 {
@@ -38,6 +45,27 @@ EVP_PKEY *pem_read_key(const char *path, struct error *error)
     g_autoptr(BIO) file = BIO_new_file(path, "r");
     return check_read(file ? PEM_read_bio_PrivateKey(file, NULL, NULL, NULL) : NULL, path,
                       "a private key in PEM form, or the passphrase is wrong", error);
+}
+
+EVP_PKEY *pem_read_requested_key(const char *path, struct error *error)
+{
+    FILE *stream = source_open_stream(path, error);
+    if (!stream)
+        return NULL;
+    g_autoptr(X509_REQ) request = PEM_read_X509_REQ(stream, NULL, NULL, NULL);
+    source_close_stream(stream);
+    EVP_PKEY *key = request ? X509_REQ_get0_pubkey(request) : NULL;
+    const char *flaw = !key ? "it is not a certificate request in PEM form"
+                       : X509_REQ_verify(request, key) != 1 ? "its signature is wrong"
+                       : EVP_PKEY_get_security_bits(key) < SECURITY_BITS_MIN ? "its key is too weak"
+                                                                             : NULL;
+    ERR_clear_error();
+    if (!flaw)
+        return X509_REQ_get_pubkey(request);
+    error_set(error, STATUS_INVALID,
+              "cannot sign %s: %s; make one as `fleetbw pki sign --help` shows", source_name(path),
+              flaw);
+    return NULL;
 }
 
 static bool write_bytes(const char *path, const char *data, size_t size_bytes, bool secret,

@@ -11,6 +11,9 @@ X509_CRL *pem_read_revocations(const char *path, struct error *error);
 /* Asks at the terminal for the passphrase of an encrypted key. */
 EVP_PKEY *pem_read_key(const char *path, struct error *error);
 
+/* The public key of a certificate request that is signed by that key. "-" is standard input. */
+EVP_PKEY *pem_read_requested_key(const char *path, struct error *error);
+
 bool pem_write_certificate(const char *path, const X509 *certificate, struct error *error);
 bool pem_write_revocations(const char *path, const X509_CRL *list, struct error *error);
 /* Only its owner can read it. */

@@ -1,9 +1,11 @@
 """`fleetbw pki`, and what each side makes of the other's certificate."""
 
+import base64
 import datetime
 import shutil
 import ssl
 import stat
+import subprocess
 
 import pytest
 from cryptography import x509
@@ -231,3 +233,36 @@ def test_a_sites_intermediate_can_sign_and_its_siblings_are_not_trusted(fleetbw,
     certificates.write(fleetbw.home / "pki", certificates.make("other", sibling, usages=[CLIENT]),
                        certificates.fleet_ca(fleetbw), [sibling, root])
     assert "another CA" in status(fleetbw, agent, 3)["reason"]
+
+
+def make_request(folder, *key):
+    folder.mkdir()
+    return subprocess.run(
+        ["openssl", "req", "-new", "-nodes", "-newkey", *key, "-keyout", folder / "key.pem",
+         "-subj", "/CN=alice", "-addext", "subjectAltName=DNS:other",
+         "-addext", "extendedKeyUsage=clientAuth"],
+        capture_output=True, text=True, check=True).stdout
+
+
+def test_a_signed_request_serves_an_agent_and_lends_only_its_key(fleetbw, start_agent):
+    folder = fleetbw.folder / "host"
+    request = make_request(folder, "ec", "-pkeyopt", "ec_paramgen_curve:P-256")
+    fleetbw("pki", "sign", "-", "--agent", "127.0.0.1", "-o", folder / "cert.pem", input=request)
+    (folder / "ca.pem").write_bytes((fleetbw.home / "pki/ca.pem").read_bytes())
+    text = subprocess.check_output(["openssl", "x509", "-text", "-in", folder / "cert.pem"],
+                                   text=True)
+    assert not any(word in text for word in ("CN = alice", "DNS:other", "Client Authentication"))
+    agent = start_agent(tls_dir=folder)
+    fleetbw("status", "-w", agent.address)
+    fleetbw("pki", "revoke", "--agent", "127.0.0.1")
+    assert "revoked" in fleetbw("status", "-w", agent.address, status=3).stdout
+
+
+def test_a_bad_request_is_refused_and_enters_no_ledger(fleetbw, pki):
+    weak = make_request(fleetbw.folder / "weak", "rsa:1024")
+    first, *body, last = make_request(fleetbw.folder / "sound", "ed25519").splitlines()
+    altered = base64.b64decode("".join(body)).replace(b"alice", b"carol")
+    damaged = f"{first}\n{base64.encodebytes(altered).decode()}{last}\n"
+    for request, words in (weak, "too weak"), (damaged, "signature"), ("hello", "not a cert"):
+        assert words in fleetbw("pki", "sign", "-", "--agent", "a", input=request, status=2).stderr
+    assert len(fleetbw.json("pki", "list")["certificates"]) == 1
