@@ -111,3 +111,11 @@ int topology_next_peer(const struct topology *topology, int gpu)
             return (gpu + step) % GPUS_MAX;
     return -1;
 }
+
+Fb__Nic *topology_find_nic(const Fb__HostFacts *facts, const Fb__Nic *nic)
+{
+    for (size_t i = 0; i < facts->n_nics; i++)
+        if (g_strcmp0(facts->nics[i]->name, nic->name) == 0 && facts->nics[i]->port == nic->port)
+            return facts->nics[i];
+    return NULL;
+}

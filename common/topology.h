@@ -18,3 +18,6 @@ void topology_for_test(struct arena *arena, const struct test *test, const Fb__H
 
 /* The first of the GPU's peers after it, wrapping round; -1 when it has none. */
 int topology_next_peer(const struct topology *topology, int gpu);
+
+/* The same port in other facts of its host, or NULL. */
+Fb__Nic *topology_find_nic(const Fb__HostFacts *facts, const Fb__Nic *nic);

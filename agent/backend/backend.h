@@ -107,9 +107,10 @@ struct backend_ops {
      * streams at once, or one for each GPU of the host if that is more. */
     bool (*discover)(struct backend *, bool survey, uint32_t streams, struct arena *,
                      Fb__HostFacts **, struct error *);
-    /* These three leave out what cannot be read. */
+    /* These four leave out what cannot be read. */
     void (*sample)(struct backend *, uint32_t gpu, struct arena *, Fb__GpuSample *);
     void (*read_counters)(struct backend *, uint32_t gpu, struct arena *, Fb__ErrorCounters *);
+    void (*read_nic_counters)(struct backend *, const Fb__Nic *, Fb__NicCounters *);
     void (*read_occupancy)(struct backend *, uint32_t gpu, struct occupancy *);
 
     /* Makes all the allocations in parallel, starting their GPUs as need be. Each succeeds or

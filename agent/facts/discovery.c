@@ -244,8 +244,7 @@ void discovery_describe(struct discovery *discovery, struct arena *arena, Fb__Ho
     add_paths(ends, arena, facts);
     g_free(ends);
     pci_describe(discovery->root, arena, facts);
-    for (size_t i = 0; i < facts->n_gpus; i++)
-        nic_describe(discovery->root, arena, facts->gpus[i]);
+    nic_describe(discovery->root, arena, facts);
     count_hidden(discovery, facts);
     add_notes(discovery, arena, facts);
 }
@@ -278,6 +277,12 @@ void discovery_read_counters(struct discovery *discovery, const char *pci_addres
         device_read_counters(device, counters);
     pci_read_errors(discovery->root, pci_address, counters);
     xid_log_count(discovery->xids, pci_address, counters);
+}
+
+void discovery_read_nic_counters(struct discovery *discovery, const Fb__Nic *nic,
+                                 Fb__NicCounters *counters)
+{
+    nic_read_counters(discovery->root, nic, counters);
 }
 
 void discovery_read_occupancy(struct discovery *discovery, const char *pci_address, bool started,

@@ -30,6 +30,8 @@ void discovery_sample(struct discovery *discovery, const char *pci_address, stru
                       Fb__GpuSample *sample);
 void discovery_read_counters(struct discovery *discovery, const char *pci_address,
                              Fb__ErrorCounters *counters);
+void discovery_read_nic_counters(struct discovery *discovery, const Fb__Nic *nic,
+                                 Fb__NicCounters *counters);
 /* `started` says that this process has a context on the GPU. In a PID namespace NVML lists us
  * under another id, so one process is then taken to be ours. */
 void discovery_read_occupancy(struct discovery *discovery, const char *pci_address, bool started,

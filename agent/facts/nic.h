@@ -1,9 +1,10 @@
-/* The network port that serves a GPU. */
+/* The host's RDMA ports, and the GPUs that they serve. `root` holds sys/. */
 #pragma once
 
 #include "common/message.h"
 #include "proto/facts.pb-c.h"
 
-/* Gives the GPU the fastest active RDMA port under its PCIe switch, if there is one. It must
- * already have its bridges. */
-void nic_describe(const char *root, struct arena *arena, Fb__Gpu *gpu);
+/* Lists the ports in PCI order, and gives each GPU its own, if it has one. The GPUs must already
+ * have their bridges, NUMA nodes and C2C rates. */
+void nic_describe(const char *root, struct arena *arena, Fb__HostFacts *facts);
+void nic_read_counters(const char *root, const Fb__Nic *nic, Fb__NicCounters *counters);

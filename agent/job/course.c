@@ -1,5 +1,6 @@
 #include "job/course.h"
 
+#include "common/topology.h"
 #include "job/fit.h"
 #include "job/relay.h"
 #include "job/result.h"
@@ -310,6 +311,19 @@ static bool relays(const struct course *course)
            course->last_step != FB__STEP__BODY_RELEASE;
 }
 
+static void keep_counters(struct course *course, const Fb__Reply *reply)
+{
+    for (size_t i = 0; i < MIN(reply->n_counters, course->facts->n_gpus); i++)
+        course->facts->gpus[i]->counters_after =
+            message_copy(course->arena, &reply->counters[i]->base);
+    for (size_t i = 0; i < reply->n_nics; i++) {
+        Fb__Nic *nic = topology_find_nic(course->facts, reply->nics[i]);
+        if (nic)
+            nic->counters_after =
+                message_copy(course->arena, &reply->nics[i]->counters_after->base);
+    }
+}
+
 static void fail_step(struct course *course, Fb__Failure__Kind kind, const char *message)
 {
     if (course->round)
@@ -343,9 +357,7 @@ enum course_move course_on_reply(struct course *course, const Fb__Reply *reply)
     } else if (course->last_step == FB__STEP__BODY_GO) {
         keep_figures(course, reply, began_s);
     } else if (course->last_step == FB__STEP__BODY_RELEASE) {
-        for (size_t i = 0; i < MIN(reply->n_counters, course->facts->n_gpus); i++)
-            course->facts->gpus[i]->counters_after =
-                message_copy(course->arena, &reply->counters[i]->base);
+        keep_counters(course, reply);
         course_stop(course, FB__JOB_END__STATE__DONE, "");
         return COURSE_AWAIT;
     }

@@ -73,6 +73,12 @@ static void read_counters(struct worker *worker, const Fb__Step__Release *step, 
         RIG(&worker->rig, read_counters, gpu, worker->passing, counters);
         MESSAGE_APPEND(worker->passing, reply, counters, counters);
     }
+    for (size_t i = 0; i < worker->rig.facts->n_nics; i++) {
+        Fb__Nic *nic = message_copy(worker->passing, &worker->rig.facts->nics[i]->base);
+        nic->counters_after = message_new(worker->passing, &fb__nic_counters__descriptor);
+        RIG(&worker->rig, read_nic_counters, nic, nic->counters_after);
+        MESSAGE_APPEND(worker->passing, reply, nics, nic);
+    }
 }
 
 static bool obey(struct worker *worker, const Fb__Step *step, Fb__Reply *reply, struct error *error)

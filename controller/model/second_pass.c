@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/throttle.h"
+#include "common/topology.h"
 #include "model/cell.h"
 
 enum {
@@ -161,10 +162,10 @@ static void merge_load(Fb__Gpu *gpu, Fb__GpuSample *later)
 }
 
 /* As they do when the driver is reloaded. */
-static bool counters_went_back(const Fb__ErrorCounters *earlier, const Fb__ErrorCounters *later)
+static bool counters_went_back(const void *earlier, const ProtobufCMessage *later)
 {
-    for (size_t i = 0; earlier && i < fb__error_counters__descriptor.n_fields; i++) {
-        const ProtobufCFieldDescriptor *field = &fb__error_counters__descriptor.fields[i];
+    for (size_t i = 0; earlier && i < later->descriptor->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &later->descriptor->fields[i];
         if (field->type == PROTOBUF_C_TYPE_UINT64 &&
             G_STRUCT_MEMBER(uint64_t, later, field->offset) <
                 G_STRUCT_MEMBER(uint64_t, earlier, field->offset))
@@ -180,12 +181,21 @@ static void merge_gpu(Fb__Gpu *gpu, Fb__Gpu *later)
         merge_load(gpu, later->loaded);
     if (later->counters_after &&
         !counters_went_back(gpu->counters_after ? gpu->counters_after : gpu->counters,
-                            later->counters_after))
+                            &later->counters_after->base))
         gpu->counters_after = later->counters_after;
     if (later->n_xids > gpu->n_xids) {
         gpu->xids = later->xids;
         gpu->n_xids = later->n_xids;
     }
+}
+
+static void merge_nic(struct host_result *first, const Fb__Nic *later)
+{
+    Fb__Nic *nic = topology_find_nic(first->facts, later);
+    if (nic && later->counters_after &&
+        !counters_went_back(nic->counters_after ? nic->counters_after : nic->counters,
+                            &later->counters_after->base))
+        nic->counters_after = message_copy(first->arena, &later->counters_after->base);
 }
 
 void second_pass_merge(struct host_result *first, const struct host_result *second)
@@ -199,6 +209,8 @@ void second_pass_merge(struct host_result *first, const struct host_result *seco
             merge_gpu(first->facts->gpus[place],
                       message_copy(first->arena, &second->facts->gpus[i]->base));
     }
+    for (size_t i = 0; i < second->facts->n_nics; i++)
+        merge_nic(first, second->facts->nics[i]);
     for (size_t i = 0; i < second->tests->len; i++)
         merge_test(first, second, g_array_index(second->tests, struct host_test, i).result);
     if (first->end && second->end) {

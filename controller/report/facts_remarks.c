@@ -58,6 +58,18 @@ static void look_at_gpu(struct remarks *remarks, const Fb__Gpu *gpu, bool has_pe
                gpu->default_power_limit_w);
 }
 
+/* A port that is down may have no cable by design. One in `init` has a link and cannot use it. */
+static void look_at_nic(struct remarks *remarks, const Fb__Nic *nic)
+{
+    const Fb__NicCounters *counters = nic->counters_after ? nic->counters_after : nic->counters;
+    if (g_strcmp0(nic->state, "init") == 0)
+        remark(remarks, "%s has a link, but no subnet manager has set it up", nic->name);
+    if (counters &&
+        (counters->symbol_errors || counters->receive_errors || counters->link_recoveries) &&
+        !has_finding(remarks, CAUSE_SLOW_NETWORK))
+        remark(remarks, "link errors have been counted on %s", nic->name);
+}
+
 GArray *facts_remarks(struct arena *arena, const Fb__HostFacts *facts, const Fb__HostDigest *host)
 {
     struct remarks remarks = {arena, host, g_array_new(FALSE, FALSE, sizeof(struct remark)), 0};
@@ -69,6 +81,10 @@ GArray *facts_remarks(struct arena *arena, const Fb__HostFacts *facts, const Fb_
         if (gpu->busy)
             remark(&remarks, "in use: %s", gpu->busy);
         look_at_gpu(&remarks, gpu, facts->n_gpus > 1);
+        for (size_t k = 0; k < facts->n_nics; k++)
+            if (facts->nics[k]->name && facts->nics[k]->has_nearest_gpu &&
+                facts->nics[k]->nearest_gpu == i)
+                look_at_nic(&remarks, facts->nics[k]);
     }
     return remarks.list;
 }

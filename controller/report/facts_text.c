@@ -145,6 +145,9 @@ static const char *count_words(struct arena *arena, bool had, uint64_t before, b
     return had || has ? arena_printf(arena, "%" PRIu64, has ? after : before) : UNKNOWN;
 }
 
+#define COUNT(field)                                                                               \
+    count_words(arena, before->has_##field, before->field, after->has_##field, after->field)
+
 static const char *xid_words(struct arena *arena, const Fb__Gpu *gpu)
 {
     if (!gpu->n_xids)
@@ -157,14 +160,11 @@ static void fill_errors(struct arena *arena, const Fb__Gpu *gpu, struct table *t
     static const Fb__ErrorCounters NONE = FB__ERROR_COUNTERS__INIT;
     const Fb__ErrorCounters *before = gpu->counters ? gpu->counters : &NONE;
     const Fb__ErrorCounters *after = gpu->counters_after ? gpu->counters_after : &NONE;
-#define COUNT(field)                                                                               \
-    count_words(arena, before->has_##field, before->field, after->has_##field, after->field)
     add(table, COUNT(pcie_replays));
     table_cell(table, "%s/%s", COUNT(aer_correctable), COUNT(aer_uncorrectable));
     add(table, gpu->has_nvlinks && !gpu->nvlinks ? "-" : COUNT(nvlink_errors));
     table_cell(table, "%s/%s", COUNT(ecc_corrected), COUNT(ecc_uncorrected));
     add(table, COUNT(remapped_rows));
-#undef COUNT
     add(table, xid_words(arena, gpu));
 }
 
@@ -181,7 +181,7 @@ static const struct section {
     {"NVLink and C2C (rates are each way)",
      {"Active", "Links", "Each link", "To", "C2C"},
      fill_nvlink},
-    {"Network (the fastest active RDMA port under each GPU's switch)", {"NIC", "Gb/s"}, fill_nic},
+    {"Network (the active RDMA port that serves each GPU)", {"NIC", "Gb/s"}, fill_nic},
     {"Clocks and power (seen/most)",
      {"SM MHz", "Memory MHz", "Watts", "Heat", "When", "Held down by"},
      fill_clocks},
@@ -203,6 +203,35 @@ static void print_section(struct arena *arena, const struct section *section,
         section->fill(arena, facts->gpus[i], table);
     }
     table_print(table, out);
+}
+
+static void add_port(struct arena *arena, const Fb__Nic *nic, struct table *table)
+{
+    static const Fb__NicCounters NONE = FB__NIC_COUNTERS__INIT;
+    const Fb__NicCounters *before = nic->counters ? nic->counters : &NONE;
+    const Fb__NicCounters *after = nic->counters_after ? nic->counters_after : &NONE;
+    table_row(table, arena_printf(arena, "%s:%u", words_text(nic->name), nic->port), NULL);
+    add(table, words_text(nic->pci_address));
+    add(table, g_strcmp0(nic->link_layer, "InfiniBand") == 0 ? "IB" : words_text(nic->link_layer));
+    add(table, words_text(nic->state));
+    add(table, nic->has_gbits ? arena_printf(arena, "%u", nic->gbits) : "-");
+    add(table, nic->has_nearest_gpu ? arena_printf(arena, "gpu%u", nic->nearest_gpu) : UNKNOWN);
+    bool known = before->has_symbol_errors || before->has_receive_errors;
+    add(table,
+        known ? arena_printf(arena, "%s/%s/%s/%s/%s", COUNT(symbol_errors), COUNT(receive_errors),
+                             COUNT(link_downs), COUNT(link_recoveries), COUNT(transmit_discards))
+              : UNKNOWN);
+}
+
+static void print_ports(struct arena *arena, const Fb__HostFacts *facts, FILE *out)
+{
+    fputs("\nRDMA ports\n", out);
+    g_autoptr(Table) table = table_create(2, "l");
+    table_row(table, "", "PCI address", "Link", "State", "Gb/s", "Near", "Errors", NULL);
+    for (size_t i = 0; i < facts->n_nics; i++)
+        add_port(arena, facts->nics[i], table);
+    table_print(table, out);
+    fputs("  Errors: symbols/received/link downs/recoveries/sends dropped.\n", out);
 }
 
 static const char *path_words(struct arena *arena, const Fb__PeerPath *path)
@@ -257,5 +286,7 @@ void facts_text_print(const Fb__HostDigest *host, const Fb__HostFacts *facts, FI
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(SECTIONS); i++)
         print_section(arena, &SECTIONS[i], facts, out);
+    if (facts->n_nics)
+        print_ports(arena, facts, out);
     print_topology(arena, facts, out);
 }

@@ -60,6 +60,12 @@ static void read_counters(struct backend *backend, uint32_t gpu, struct arena *a
         discovery_read_counters(cuda->discovery, cuda->facts->gpus[gpu]->pci_address, counters);
 }
 
+static void read_nic_counters(struct backend *backend, const Fb__Nic *nic,
+                              Fb__NicCounters *counters)
+{
+    discovery_read_nic_counters(((struct cuda *)backend)->discovery, nic, counters);
+}
+
 static void read_occupancy(struct backend *backend, uint32_t gpu, struct occupancy *occupancy)
 {
     struct cuda *cuda = (struct cuda *)backend;
@@ -230,6 +236,7 @@ struct backend *cuda_create(uint32_t aliases)
         cuda_discover,
         sample,
         read_counters,
+        read_nic_counters,
         read_occupancy,
         cuda_allocate,
         set_peer_access,

@@ -150,6 +150,8 @@ static void alias(struct cuda *cuda, struct arena *arena, Fb__HostFacts *facts)
     int ordinal = cuda->ordinals[real];
     facts->simulated = "aliased";
     facts->n_gpus = facts->n_paths = 0;
+    for (size_t i = 0; i < facts->n_nics; i++)
+        facts->nics[i]->has_nearest_gpu = false;
     for (uint32_t i = 0; i < cuda->aliases; i++) {
         Fb__Gpu *gpu = message_copy(arena, &model->base);
         gpu->index = i;

@@ -196,6 +196,8 @@ static bool queue(struct collectives *collectives, Fb__Engine engine, uint64_t s
             return error_set(error, STATUS_FAILED, "an operation overruns its buffers");
         if (!self->backend->ops->launch(self->backend, member->stream, &spin, error))
             return false;
+        if (self->count < self->ranks)
+            self->machine->gpus[member->stream->gpu].nic_bytes += bus_bytes / self->count;
     }
     self->digest = self->digest * 1000003 + size_bytes + engine;
     self->engine = engine;

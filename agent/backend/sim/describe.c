@@ -62,15 +62,20 @@ static Fb__PcieBridge *add_bridge(const struct sim_model *model, struct arena *a
 }
 
 /* Each root port has a range of buses, or on Grace a domain, to itself. */
+static uint32_t root_bus(const struct sim_machine *machine, uint32_t index)
+{
+    const struct sim_model *model = machine->model;
+    uint32_t ports = model->gpus / MAX(model->switch_gpus, 1);
+    return model->c2c_mbps ? 0 : 0x15 + 0x100 / ports * sim_machine_switch(machine, index);
+}
+
 static void describe_pcie(const struct sim_machine *machine, uint32_t index, struct arena *arena,
                           Fb__Gpu *gpu)
 {
     const struct sim_model *model = machine->model;
     const struct sim_gpu *state = &machine->gpus[index];
-    uint32_t port = sim_machine_switch(machine, index);
-    uint32_t ports = model->gpus / MAX(model->switch_gpus, 1);
     uint32_t domain = model->c2c_mbps ? 0x10 * state->socket + 8 + state->slot % 2 : 0;
-    uint32_t root = model->c2c_mbps ? 0 : 0x15 + 0x100 / ports * port, bus = root + 1;
+    uint32_t root = root_bus(machine, index), bus = root + 1;
     if (model->switch_gpus) {
         uint32_t place = state->slot % model->switch_gpus;
         bus = root + 3 + place;
@@ -165,6 +170,29 @@ static Fb__Gpu *describe_gpu(struct sim_machine *machine, uint32_t index, bool s
     return gpu;
 }
 
+/* Beside its GPU under their switch or, on Grace, in a domain of its own. */
+static Fb__Nic *describe_nic(const struct sim_machine *machine, uint32_t index, struct arena *arena)
+{
+    const struct sim_model *model = machine->model;
+    const struct sim_gpu *state = &machine->gpus[index];
+    Fb__Nic *nic = message_new(arena, &fb__nic__descriptor);
+    nic->name = arena_printf(arena, SIM_NIC_NAME, state->slot);
+    nic->pci_address =
+        model->c2c_mbps
+            ? arena_printf(arena, "%04x:03:00.0", 0x10 * state->socket + 2 * (state->slot % 2))
+            : arena_printf(arena, "0000:%02x:00.0",
+                           root_bus(machine, index) + 3 + model->switch_gpus +
+                               state->slot % model->switch_gpus);
+    nic->link_layer = "InfiniBand";
+    nic->state = "active";
+    FACT_SET(nic, port, 1);
+    FACT_SET(nic, gbits, state->nic_gbits);
+    FACT_SET(nic, nearest_gpu, index);
+    nic->counters = message_new(arena, &fb__nic_counters__descriptor);
+    sim_sensors_read_nic_counters(machine, index, nic->counters);
+    return nic;
+}
+
 static Fb__PeerPath__Route route(const struct sim_machine *machine, uint32_t gpu, uint32_t peer)
 {
     if (machine->gpus[gpu].socket != machine->gpus[peer].socket)
@@ -181,6 +209,8 @@ Fb__HostFacts *sim_describe(struct sim_machine *machine, bool survey, double now
     describe_host(machine, survey, arena, facts);
     for (uint32_t gpu = 0; gpu < machine->gpu_count; gpu++) {
         MESSAGE_APPEND(arena, facts, gpus, describe_gpu(machine, gpu, survey, now_s, arena));
+        if (machine->gpus[gpu].nic_gbits)
+            MESSAGE_APPEND(arena, facts, nics, describe_nic(machine, gpu, arena));
         for (uint32_t peer = 0; peer < machine->gpu_count; peer++) {
             if (peer == gpu)
                 continue;

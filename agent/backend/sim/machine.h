@@ -50,7 +50,7 @@ struct sim_gpu {
     bool started;
     uint32_t peers_enabled; /* a bit for each GPU */
     uint64_t allocated_bytes;
-    uint64_t host_link_bytes, nvlink_bytes, memory_bytes; /* moved so far */
+    uint64_t host_link_bytes, nvlink_bytes, memory_bytes, nic_bytes; /* moved so far */
     uint64_t cache_mark_bytes; /* memory_bytes when a chain was last in L2 */
     uint64_t cold_lines;       /* of that chain */
     double active_until_s, computing_until_s;

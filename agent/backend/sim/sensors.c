@@ -160,6 +160,20 @@ void sim_sensors_read_counters(const struct sim_machine *machine, uint32_t gpu, 
     FACT_SET(counters, remap_failed, false);
 }
 
+/* An idle port counts nothing. */
+void sim_sensors_read_nic_counters(const struct sim_machine *machine, uint32_t gpu,
+                                   Fb__NicCounters *counters)
+{
+    const struct sim_gpu *state = &machine->gpus[gpu];
+    FACT_SET(counters, symbol_errors,
+             errors(state->nic_errors, 1840, 0, state->nic_bytes, 16 << 20));
+    FACT_SET(counters, receive_errors,
+             errors(state->nic_errors, 312, 0, state->nic_bytes, 64 << 20));
+    FACT_SET(counters, link_downs, 0);
+    FACT_SET(counters, link_recoveries, state->nic_errors ? 3 : 0);
+    FACT_SET(counters, transmit_discards, 0);
+}
+
 void sim_sensors_read_occupancy(const struct sim_machine *machine, uint32_t gpu, double now_s,
                                 struct occupancy *occupancy)
 {

@@ -14,6 +14,9 @@ void sim_sensors_sample(struct sim_machine *machine, uint32_t gpu, double now_s,
                         struct arena *arena, Fb__GpuSample *sample);
 void sim_sensors_read_counters(const struct sim_machine *machine, uint32_t gpu, double now_s,
                                Fb__ErrorCounters *counters);
+/* Of that GPU's port. */
+void sim_sensors_read_nic_counters(const struct sim_machine *machine, uint32_t gpu,
+                                   Fb__NicCounters *counters);
 void sim_sensors_read_occupancy(const struct sim_machine *machine, uint32_t gpu, double now_s,
                                 struct occupancy *occupancy);
 /* The Xid code that the kernel's log holds for it, or 0. */

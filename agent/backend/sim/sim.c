@@ -159,6 +159,13 @@ static void read_counters(struct backend *backend, uint32_t gpu, struct arena *a
     sim_sensors_read_counters(machine, gpu, sim_of(backend)->now_s, counters);
 }
 
+static void read_nic_counters(struct backend *backend, const Fb__Nic *nic,
+                              Fb__NicCounters *counters)
+{
+    sim_sensors_read_nic_counters(monitor(sim_of(backend), nic->nearest_gpu), nic->nearest_gpu,
+                                  counters);
+}
+
 static void read_occupancy(struct backend *backend, uint32_t gpu, struct occupancy *occupancy)
 {
     struct sim_machine *machine = monitor(sim_of(backend), gpu);
@@ -478,6 +485,7 @@ static const struct backend_ops OPS = {
     .discover = discover,
     .sample = sample,
     .read_counters = read_counters,
+    .read_nic_counters = read_nic_counters,
     .read_occupancy = read_occupancy,
     .allocate = allocate,
     .set_peer_access = set_peer_access,

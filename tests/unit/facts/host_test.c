@@ -64,32 +64,6 @@ static void outside_a_container_only_passed_through_gpus_are_hidden(void **state
     assert_fact(machine_discover(*state), hidden_gpus, 2);
 }
 
-static void add_nic(struct machine *machine, const char *parents, const char *name,
-                    const char *state, const char *rate)
-{
-    const char *folder = arena_printf(machine->arena, "devices/%s/infiniband/%s", parents, name);
-    machine_write(machine, arena_printf(machine->arena, "sys/%s/ports/1/state", folder), state);
-    machine_write(machine, arena_printf(machine->arena, "sys/%s/ports/1/rate", folder), rate);
-    machine_link(machine, arena_printf(machine->arena, "sys/class/infiniband/%s", name),
-                 arena_printf(machine->arena, "../../%s", folder));
-}
-
-static void a_gpu_s_nic_is_the_fastest_active_one_under_its_switch(void **state)
-{
-    machine_add_gpu(*state, SWITCH "/0000:02:00.0", 0x03, 0);
-    machine_add_gpu(*state, "pci0000:80/0000:80:01.0", 0x81, 1);
-    add_nic(*state, SWITCH "/0000:02:01.0/0000:04:00.0", "mlx5_0", "4: ACTIVE\n",
-            "200 Gb/sec (2X NDR)\n");
-    add_nic(*state, SWITCH "/0000:02:02.0/0000:05:00.0", "mlx5_1", "1: DOWN\n",
-            "400 Gb/sec (4X NDR)\n");
-    add_nic(*state, "pci0000:80/0000:80:02.0/0000:82:00.0", "mlx5_2", "4: ACTIVE\n",
-            "400 Gb/sec (4X NDR)\n");
-    Fb__HostFacts *facts = machine_discover(*state);
-    assert_string_equal(facts->gpus[0]->nic, "mlx5_0");
-    assert_fact(facts->gpus[0], nic_gbits, 200);
-    assert_unknown(facts->gpus[1], nic_gbits);
-}
-
 static void binding_is_refused_on_a_made_up_machine(void **state)
 {
     struct machine *machine = *state;
@@ -240,7 +214,6 @@ int main(void)
         machine_test(a_node_of_memory_alone_has_no_cpus),
         machine_test(a_container_counts_the_gpus_that_it_cannot_see),
         machine_test(outside_a_container_only_passed_through_gpus_are_hidden),
-        machine_test(a_gpu_s_nic_is_the_fastest_active_one_under_its_switch),
         machine_test(binding_is_refused_on_a_made_up_machine),
         machine_test(a_parent_group_limits_memory_but_its_cache_is_free),
         machine_test(a_container_finds_its_version_1_limit_at_the_root),
