@@ -1,0 +1,57 @@
+/* Findings from nccl_all_reduce, whose one cell names no GPU. */
+#include "ward.h"
+
+#define ALL_REDUCE "nccl_all_reduce"
+
+static bool accounts_for_it(const struct finding *finding)
+{
+    for (size_t i = 0; i < finding->n_cells; i++)
+        if (g_str_equal(finding->cells[i].test->name, ALL_REDUCE))
+            return true;
+    return false;
+}
+
+static void a_slow_or_wrong_all_reduce_goes_to_the_host_s_other_finding(void **state)
+{
+    struct ward *ward = *state;
+    const char *tests = WRITE " " ALL_REDUCE;
+    struct host_result *slow = ward_add(ward, "gb200-tray", tests, "nvlink_down:3", NULL);
+    struct host_result *wrong = ward_add(ward, "gb200-tray", tests, "data_corruption:1", NULL);
+    ward_add_healthy(ward, 4, "gb200-tray", tests);
+    ward_judge(ward, NULL);
+    assert_true(accounts_for_it(assert_one_finding(slow, VERDICT_FAIL, CAUSE_NVLINK_DOWN, 1 << 3)));
+    assert_true(
+        accounts_for_it(assert_one_finding(wrong, VERDICT_FAIL, CAUSE_DATA_CORRUPTION, 1 << 1)));
+    assert_no_finding(ward->members[2].host);
+}
+
+static void with_no_other_finding_it_is_the_whole_host_s(void **state)
+{
+    const struct dent dent = {ALL_REDUCE, 0, .value = 0.75};
+    struct host_result *slow = ward_add(*state, "gb200-tray", ALL_REDUCE, NULL, &dent);
+    ward_add_healthy(*state, 4, "gb200-tray", ALL_REDUCE);
+    ward_judge(*state, NULL);
+    assert_contains(assert_one_finding(slow, VERDICT_WARN, CAUSE_SLOW_PEER_LINK, 0)->message,
+                    ALL_REDUCE " reads ");
+}
+
+static void an_all_reduce_of_fewer_gpus_is_not_held_against_whole_ones(void **state)
+{
+    struct host_result *partial = ward_add(*state, "gb200-tray", ALL_REDUCE, "mig:0",
+                                           &(struct dent){ALL_REDUCE, 0, .value = 0.75});
+    ward_add_healthy(*state, 4, "gb200-tray", ALL_REDUCE);
+    ward_judge(*state, NULL);
+    for (size_t i = 0; i < partial->findings->len; i++)
+        assert_false(accounts_for_it(&g_array_index(partial->findings, struct finding, i)));
+    assert_contains(host_result_test(partial, ALL_REDUCE)->result->reason, "only 3 of the 4");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ward_test(a_slow_or_wrong_all_reduce_goes_to_the_host_s_other_finding),
+        ward_test(with_no_other_finding_it_is_the_whole_host_s),
+        ward_test(an_all_reduce_of_fewer_gpus_is_not_held_against_whole_ones),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,92 @@
+/* nccl_all_reduce, from the plan to its result. */
+#include "unit.h"
+
+#include "job/drive.h"
+
+#define TEST "nccl_all_reduce"
+
+static const Fb__Cell *run_for_cell(struct drive *drive)
+{
+    drive_run(drive);
+    assert_int_equal(drive->end->state, FB__JOB_END__STATE__DONE);
+    assert_int_equal(drive_test(drive, TEST)->n_cells, 1);
+    return drive_cell(drive, TEST, PLACE_ALL, PLACE_ALL);
+}
+
+/* A healthy H100 host shows about 480 GB/s. The others reach 85% of their NVLinks' 275 and 146. */
+static void the_figure_is_one_bus_bandwidth_with_its_transport(void **state)
+{
+    static const struct {
+        const char *model, *transport;
+        unsigned gbps;
+    } CASES[] = {
+        {"hgx-h100", "NVLS+P2P", 480}, {"hgx-a100", "P2P", 234}, {"dgx1-v100", "P2P", 124}};
+    for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++) {
+        struct drive drive = {CASES[i].model, .tests = TEST};
+        const Fb__Cell *cell = run_for_cell(&drive);
+        assert_in_range(cell->value, CASES[i].gbps * 95 / 100, CASES[i].gbps * 105 / 100);
+        assert_true(cell->peak >= cell->value && cell->windows >= 6);
+        assert_int_equal(cell->verified_bytes, 512 * MIB * 8);
+        assert_string_equal(cell->transport->name, CASES[i].transport);
+        assert_int_equal(cell->transport->rdma, FB__TRANSPORT__RDMA__RDMA_UNKNOWN);
+        drive_fini(&drive);
+    }
+}
+
+/* Half of a x4 link is 3.3 GB/s, at which 128 MiB take 61 ms and 512 MiB far too long. */
+static void a_slow_link_gets_a_smaller_operation(void **state)
+{
+    struct drive drive = {"pcie-rtx4090", "pcie_width:1:4", .tests = TEST};
+    const Fb__Cell *cell = run_for_cell(&drive);
+    assert_string_equal(cell->transport->name, "SHM");
+    assert_int_equal(cell->verified_bytes, 128 * MIB * 4);
+    drive_fini(&drive);
+}
+
+static void it_is_waived_on_one_gpu_and_without_the_library(void **state)
+{
+    static const char *const CASES[][3] = {{"gh200", NULL, "needs two GPUs"},
+                                           {"hgx-h100", "no_nccl", "cannot load NCCL"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++) {
+        struct drive drive = {CASES[i][0], CASES[i][1], .tests = TEST};
+        drive_run(&drive);
+        assert_int_equal(drive_test(&drive, TEST)->status, FB__TEST_RESULT__STATUS__WAIVED);
+        assert_contains(drive_test(&drive, TEST)->reason, CASES[i][2]);
+        drive_fini(&drive);
+    }
+}
+
+static void a_wrong_sum_names_every_gpu_and_an_error_its_own(void **state)
+{
+    struct drive wrong = {"gb200-tray", "data_corruption:2", .tests = TEST};
+    const Fb__Cell *cell = run_for_cell(&wrong);
+    assert_int_equal(cell->failure->kind, FB__FAILURE__KIND__CORRUPTION);
+    assert_int_equal(cell->failure->n_gpus, 4);
+    assert_true(cell->value == 0);
+    drive_fini(&wrong);
+
+    struct drive failing = {"gb200-tray", "gpu_error:2", .tests = TEST};
+    cell = run_for_cell(&failing);
+    assert_int_equal(cell->failure->n_gpus, 1);
+    assert_int_equal(cell->failure->gpus[0], 2);
+    drive_fini(&failing);
+}
+
+static void nccl_s_memory_is_no_newcomer_where_processes_are_hidden(void **state)
+{
+    struct drive drive = {"hgx-h100", "busy:all:hidden+1000", .tests = TEST};
+    assert_true(run_for_cell(&drive)->value > 0);
+    drive_fini(&drive);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_figure_is_one_bus_bandwidth_with_its_transport),
+        cmocka_unit_test(a_slow_link_gets_a_smaller_operation),
+        cmocka_unit_test(it_is_waived_on_one_gpu_and_without_the_library),
+        cmocka_unit_test(a_wrong_sum_names_every_gpu_and_an_error_its_own),
+        cmocka_unit_test(nccl_s_memory_is_no_newcomer_where_processes_are_hidden),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
