@@ -5,6 +5,7 @@
 #define CHASE FB__ROUND__KIND__CHASE
 #define LAUNCH FB__ROUND__KIND__LAUNCH
 #define COLLECTIVE FB__ROUND__KIND__COLLECTIVE
+#define STORAGE FB__ROUND__KIND__STORAGE
 #define BY(engine) FB__ENGINE__##engine
 #define READ DIRECTION_READ
 #define WRITE DIRECTION_WRITE
@@ -163,6 +164,11 @@ static const struct test TESTS[] = {
      BY(TENSOR), WRITE, UNIT_TFLOPS, .suites = SUITE_FULL, .number = FB__NUMBER__FP8},
     {"compute_tensor_int8", "A dense int8 matrix product on the tensor cores", TRAIN, PATTERN_LOCAL,
      BY(TENSOR), WRITE, UNIT_TOPS, .suites = SUITE_FULL, .number = FB__NUMBER__INT8},
+    {"storage_to_device_read_direct", "A file into each GPU in turn, by GPUDirect Storage", STORAGE,
+     PATTERN_STORAGE, BY(STORAGE_DIRECT), READ, UNIT_GBPS, .suites = SUITE_FULL},
+    {"storage_to_device_read_staged", "A file into each GPU in turn, through pinned host memory",
+     STORAGE, PATTERN_STORAGE, BY(STORAGE_STAGED), READ, UNIT_GBPS, .suites = SUITE_FULL,
+     .direct = "storage_to_device_read_direct"},
 
     {"soak_host_to_device", "The host to every GPU, with the whole host loaded", TRAIN,
      PATTERN_SOAK_HOST, BY(CE), READ, UNIT_GBPS, .suites = SUITE_SOAK},

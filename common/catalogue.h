@@ -9,7 +9,8 @@
 /* A cell's src, dst and initiator are a GPU's index or one of these. */
 enum {
     PLACE_HOST = -1,
-    PLACE_ALL = -2
+    PLACE_ALL = -2,
+    PLACE_STORAGE = -3
 };
 
 enum {
@@ -28,6 +29,7 @@ enum pattern {
     PATTERN_ONE_TO_ALL, /* one GPU initiates with every peer; a cell for each GPU */
     PATTERN_LOCAL,      /* within one GPU; a cell for each GPU */
     PATTERN_TOGETHER,   /* every GPU in one collective; one cell */
+    PATTERN_STORAGE,    /* a file into one GPU; a cell for each GPU */
     PATTERN_SOAK_HOST,  /* the three of these share one round, which loads the whole host */
     PATTERN_SOAK_PEER,
     PATTERN_SOAK_LOCAL,

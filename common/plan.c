@@ -292,6 +292,10 @@ static bool plan_gpu(struct planner *planner, struct draft *draft, size_t nth)
     case PATTERN_ONE_TO_ALL:
         add_star(planner, draft, gpu);
         return false;
+    case PATTERN_STORAGE:
+        add_cell(draft, add_flow(planner, draft, gpu, test->direction, host_of(planner, gpu)), NULL)
+            ->src = PLACE_STORAGE;
+        return false;
     case PATTERN_LOCAL:
         add_cell(draft, add_flow(planner, draft, gpu, test->direction, memory_of(planner, gpu)),
                  NULL);

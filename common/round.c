@@ -48,6 +48,11 @@ bool flow_crosses_host_link(const Fb__Flow *flow)
            (!endpoint_is_gpu(flow->src) || !endpoint_is_gpu(flow->dst));
 }
 
+bool flow_reads_storage(const Fb__Flow *flow)
+{
+    return flow->engine == FB__ENGINE__STORAGE_DIRECT || flow->engine == FB__ENGINE__STORAGE_STAGED;
+}
+
 gpu_set flow_gpus(const Fb__Flow *flow)
 {
     int peer = flow_peer(flow);
@@ -88,6 +93,10 @@ char *flow_describe_across(const Fb__Flow *flow, const char *const *hosts)
         [FB__ENGINE__ALL_REDUCE] = "NCCL all-reduce",
         [FB__ENGINE__SEND_RECEIVE] = "NCCL send",
     };
+    if (flow_reads_storage(flow))
+        return g_strdup_printf("storage to gpu%u, %s", flow->initiator,
+                               flow->engine == FB__ENGINE__STORAGE_DIRECT ? "by GPUDirect Storage"
+                                                                          : "through host memory");
     const char *engine = ENGINES[flow->engine];
     g_autofree char *src = endpoint_describe(flow->src, hosts);
     g_autofree char *dst = endpoint_describe(flow->dst, hosts);
@@ -164,6 +173,8 @@ static struct flow_layout flow_sizes(const Fb__Round *round, const Fb__Flow *flo
     case FB__ENGINE__CE:
     case FB__ENGINE__EXCHANGE:
     case FB__ENGINE__STAGED:
+    case FB__ENGINE__STORAGE_DIRECT:
+    case FB__ENGINE__STORAGE_STAGED:
         return sized(buffer_bytes, buffer_bytes);
     case FB__ENGINE__TENSOR:
         return sized(0, matrix_workspace_bytes(matrix_order(buffer_bytes)));

@@ -28,6 +28,7 @@ bool flow_is_initiated_at(const Fb__Flow *flow, const Fb__Endpoint *place);
 /* The other GPU that the flow reaches, or -1. */
 int flow_peer(const Fb__Flow *flow);
 bool flow_crosses_host_link(const Fb__Flow *flow);
+bool flow_reads_storage(const Fb__Flow *flow);
 gpu_set flow_gpus(const Fb__Flow *flow);
 /* Such as "gpu0 to gpu1, pulled by gpu1's copy engine". Free it. */
 char *flow_describe(const Fb__Flow *flow);

@@ -16,6 +16,7 @@ struct buffer;
 struct collectives;
 struct stream;
 struct event;
+struct storage;
 struct sharing_ops;
 
 struct allocation {
@@ -150,6 +151,9 @@ struct backend_ops {
     double (*now)(struct backend *);
     void (*pause)(struct backend *, double seconds);
     void (*destroy)(struct backend *);
+    /* An empty file in `folder`, with room for `size_bytes`. See storage.h. */
+    struct storage *(*storage_open)(struct backend *, const char *folder, uint64_t size_bytes,
+                                    struct error *);
 };
 
 /* The first member of each implementation. */

@@ -21,6 +21,7 @@ struct given {
     const char *config;
     const char *busy_hook;
     const char *lock_file;
+    const char *storage_dir;
     uint32_t step_timeout_s;
     char **faults;
     const char *seed;
@@ -55,6 +56,8 @@ static bool parse(struct arena *arena, char **argv, struct settings *settings, s
          .help = "A command that exits 0 only while the host is free"},
         {"lock-file", 0, OPTION_PATH, &given->lock_file, "FILE",
          .help = "Shared by all runs here (default: " JOB_DEFAULT_LOCK_PATH ")"},
+        {"storage-dir", 0, OPTION_PATH, &given->storage_dir, "DIR",
+         .help = "Where the storage tests may keep a temporary file"},
         {"step-timeout", 0, OPTION_DURATION, &given->step_timeout_s, "TIME",
          .help = "When a round counts as hung (default: 15s)", .min = 1, .max = STEP_TIMEOUT_MAX_S},
         {"grace-time", 0, OPTION_DURATION, &settings->grace_s, "TIME",
@@ -126,6 +129,8 @@ static bool find_worker(struct arena *arena, const struct given *given, struct s
     pass_on(argv, "--seed", given->seed);
     pass_on(argv, "--pace", given->pace);
     pass_on(argv, "--alias", given->alias);
+    if (given->storage_dir && *given->storage_dir)
+        pass_on(argv, "--storage-dir", given->storage_dir);
     settings->job.worker_argv = keep_list(arena, (char **)argv->pdata, argv->len);
     if (argv->len == 1)
         return true;

@@ -188,7 +188,9 @@ const Fb__Step *course_next(struct course *course, uint64_t *timeout_ms)
         step->body_case = FB__STEP__BODY_GO;
         step->go = message_new(course->step_arena, &fb__group_step__go__descriptor);
         *timeout_ms = go_ms;
-        if (course->round->kind == FB__ROUND__KIND__COLLECTIVE) /* NCCL is slow to start */
+        /* NCCL and cuFile are slow to start, and a storage round may have its file to write. */
+        if (course->round->kind == FB__ROUND__KIND__COLLECTIVE ||
+            course->round->kind == FB__ROUND__KIND__STORAGE)
             *timeout_ms += START_UP_FACTOR * round_ms;
     } else if (course->schedule && (course->round = schedule_next(course->schedule))) {
         step->body_case = FB__STEP__BODY_PREPARE;

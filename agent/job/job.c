@@ -80,7 +80,8 @@ static void on_worker_end(void *context, const struct process_end *end)
     course_on_worker_end(job->course, end->kind, end->message);
     if (end->stuck)
         course_stop(job->course, FB__JOB_END__STATE__ERROR,
-                    "the worker is stuck in the GPU driver and cannot be killed; reboot the host");
+                    "the worker is stuck in the driver of a GPU or a drive, and cannot be killed; "
+                    "reboot the host");
     advance_soon(job);
 }
 

@@ -11,9 +11,9 @@ struct job;
 
 /* The agent's own settings. They outlive the job, and no request can change them. */
 struct job_config {
-    /* fleetbw-worker's path, then any of --simulate MODEL, --fault KIND[:GPU], --seed N, --pace X
-     * and --alias N. NULL-terminated. With --check added, the worker only validates these, and
-     * exits 0, or 2 with a message. */
+    /* fleetbw-worker's path, then any of --simulate MODEL, --fault KIND[:GPU], --seed N, --pace X,
+     * --alias N and --storage-dir DIR. NULL-terminated. With --check added, the worker only
+     * validates these, and exits 0, or 2 with a message. */
     char **worker_argv;
     /* A program and its arguments that exits 0 while the host is free. Otherwise its first line of
      * output says who holds it. NULL for none. */

@@ -147,7 +147,7 @@ static Fb__Cell *keep(struct schedule *schedule, const Fb__Flow *flow, const Fb_
     const Fb__Round *round = current_round(schedule);
     /* Any of the ranks may have spoilt a sum. */
     bool joint = round->kind == FB__ROUND__KIND__COLLECTIVE && !schedule->inquiry;
-    if (kept->failure)
+    if (kept->failure && !flow_reads_storage(flow)) /* whose runner knows whom to blame */
         name_gpus(schedule, kept->failure, joint ? round_gpus(round) : flow_gpus(flow));
     strikes_note_success(&schedule->strikes, flow);
     return kept;
@@ -175,6 +175,13 @@ void schedule_record(struct schedule *schedule, Fb__Cell *const *figures)
 void schedule_fail(struct schedule *schedule, Fb__Failure__Kind kind, const char *message)
 {
     const Fb__Round *round = current_round(schedule);
+    /* A drive that stalls, or a cuFile that crashes, says nothing against the GPU. */
+    if (round->kind == FB__ROUND__KIND__STORAGE &&
+        (kind == FB__FAILURE__KIND__HANG || kind == FB__FAILURE__KIND__CRASH)) {
+        strikes_note_stall(&schedule->strikes, round->flows[0]);
+        message = arena_printf(schedule->arena, "while using storage, %s", message);
+        kind = FB__FAILURE__KIND__UNMEASURED;
+    }
     Fb__Failure *failure = failure_of(schedule, kind, arena_strdup(schedule->arena, message));
     bool fault = kind != FB__FAILURE__KIND__UNSUPPORTED && kind != FB__FAILURE__KIND__UNMEASURED;
     if (!fault && schedule->inquiry) {

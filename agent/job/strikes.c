@@ -16,6 +16,11 @@ void strikes_note_failure(struct strikes *strikes, const Fb__Flow *flow)
     strikes->pairs[other][gpu] = strikes->pairs[gpu][other];
 }
 
+void strikes_note_stall(struct strikes *strikes, const Fb__Flow *flow)
+{
+    strikes->stalled[flow->engine == FB__ENGINE__STORAGE_DIRECT] = true;
+}
+
 /* One that has reached some peer is not blamed for the others. */
 static bool fails_with_peers(const struct strikes *strikes, uint32_t gpu)
 {
@@ -27,6 +32,8 @@ static bool fails_with_peers(const struct strikes *strikes, uint32_t gpu)
 
 char *strikes_bar(const struct strikes *strikes, struct arena *arena, const Fb__Flow *flow)
 {
+    if (flow_reads_storage(flow) && strikes->stalled[flow->engine == FB__ENGINE__STORAGE_DIRECT])
+        return arena_strdup(arena, "an earlier read of storage never finished");
     int peer = flow_peer(flow);
     for (uint32_t gpu = 0; gpu < GPUS_MAX; gpu++) {
         if (!(flow_gpus(flow) & GPU_BIT(gpu)))

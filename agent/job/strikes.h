@@ -10,6 +10,7 @@ enum {
 };
 
 struct strikes {
+    bool stalled[2]; /* staged reads of storage, and direct ones */
     unsigned total;
     uint8_t pairs[GPUS_MAX][GPUS_MAX]; /* a GPU's own failures lie on the diagonal */
     gpu_set reached_a_peer;
@@ -18,6 +19,8 @@ struct strikes {
 void strikes_note_success(struct strikes *strikes, const Fb__Flow *flow);
 /* `flow` is NULL when it is not known which one failed. */
 void strikes_note_failure(struct strikes *strikes, const Fb__Flow *flow);
+/* A read of storage never finished. That way of reading is not tried again. */
+void strikes_note_stall(struct strikes *strikes, const Fb__Flow *flow);
 
 /* Why the flow is to be skipped, or NULL. */
 char *strikes_bar(const struct strikes *strikes, struct arena *arena, const Fb__Flow *flow);

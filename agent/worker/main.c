@@ -97,6 +97,7 @@ int main(int argc, char **argv)
 {
     struct sim_options sim = {0};
     uint32_t aliases = 0;
+    const char *storage_dir = NULL;
     bool check = false;
     const struct option_spec options[] = {
         {"simulate", 0, OPTION_TEXT, &sim.model, "MODEL", .help = "Simulate this server"},
@@ -104,6 +105,7 @@ int main(int argc, char **argv)
         {"seed", 0, OPTION_UINT64, &sim.seed, "N", .help = "Seed the simulation"},
         {"pace", 0, OPTION_REAL, &sim.pace, "X", .help = "Real seconds for each simulated one"},
         {"alias", 0, OPTION_UINT32, &aliases, "N", "Show one real GPU as N", 1, GPUS_MAX},
+        {"storage-dir", 0, OPTION_PATH, &storage_dir, "DIR", .help = "For the storage tests' file"},
         {"check", 0, OPTION_FLAG, &check, .help = "Only check these options"},
         {0},
     };
@@ -128,6 +130,7 @@ int main(int argc, char **argv)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGTERM, SIG_IGN);
     struct worker *worker = worker_create(backend);
+    worker_set_storage_dir(worker, storage_dir);
     if (!check)
         serve(worker);
     worker_destroy(worker);

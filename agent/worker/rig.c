@@ -1,5 +1,7 @@
 #include "worker/rig.h"
 
+#include "backend/storage.h"
+
 enum {
     PEERS_MAX_WITHOUT_SWITCH = 8
 }; /* CUDA's limit */
@@ -21,6 +23,8 @@ void rig_fini(struct rig *rig)
         g_ptr_array_unref(rig->events[gpu]);
     }
     g_array_unref(rig->pools);
+    if (rig->file.storage)
+        rig->file.storage->ops->destroy(rig->file.storage);
     g_ptr_array_unref(rig->mappings);
     rig->backend->ops->destroy(rig->backend);
 }

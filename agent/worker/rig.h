@@ -23,6 +23,15 @@ struct courier {
     void *context;
 };
 
+/* The file that the storage tests read. It is written once. */
+struct job_file {
+    const char *folder; /* NULL when the agent names none */
+    struct storage *storage;
+    uint64_t seed, size_bytes;
+    bool written;
+    struct error error; /* why it could not be made */
+};
+
 struct rig {
     struct backend *backend;
     const Fb__HostFacts *facts;
@@ -34,6 +43,7 @@ struct rig {
     gpu_set peers[GPUS_MAX]; /* whose memory each GPU may address now */
     gpu_set link_sampled, load_sampled;
     uint64_t flows; /* that it has prepared so far */
+    struct job_file file;
 };
 
 /* Calls one of the backend's operations. */

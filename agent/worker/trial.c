@@ -83,9 +83,9 @@ struct trial *trial_prepare(struct arena *arena, struct rig *rig, struct watch *
 bool trial_run(struct trial *trial, Fb__Reply *reply, struct error *error)
 {
     static bool (*const RUNNERS[])(struct trial *, struct error *) = {
-        [FB__ROUND__KIND__TRAIN] = train_run,           [FB__ROUND__KIND__TOTAL] = train_run,
-        [FB__ROUND__KIND__CHASE] = chase_run,           [FB__ROUND__KIND__LAUNCH] = launch_run,
-        [FB__ROUND__KIND__COLLECTIVE] = collective_run,
+        [FB__ROUND__KIND__TRAIN] = train_run,     [FB__ROUND__KIND__TOTAL] = train_run,
+        [FB__ROUND__KIND__CHASE] = chase_run,     [FB__ROUND__KIND__LAUNCH] = launch_run,
+        [FB__ROUND__KIND__STORAGE] = storage_run, [FB__ROUND__KIND__COLLECTIVE] = collective_run,
     };
     trial->reply = reply;
     for (size_t i = 0; i < trial->n_lanes; i++)

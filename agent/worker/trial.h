@@ -60,6 +60,7 @@ void trial_condemn(struct trial *trial, struct lane *lane, const char *format, .
 bool train_run(struct trial *trial, struct error *error);
 bool chase_run(struct trial *trial, struct error *error);
 bool launch_run(struct trial *trial, struct error *error);
+bool storage_run(struct trial *trial, struct error *error);
 bool collective_run(struct trial *trial, struct error *error);
 
 /* Makes the token by which a collective round's hosts find each other. The first flow's does. */

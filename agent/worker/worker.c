@@ -47,6 +47,11 @@ static void probe_fabric(struct worker *worker, Fb__HostFacts *facts, const Fb__
     }
 }
 
+void worker_set_storage_dir(struct worker *worker, const char *folder)
+{
+    worker->rig.file.folder = folder;
+}
+
 static bool open_host(struct worker *worker, const Fb__Step__Open *step, Fb__Reply *reply,
                       struct error *error)
 {

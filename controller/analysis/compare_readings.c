@@ -56,7 +56,7 @@ static bool contends(const struct test *test)
 {
     return test->pattern != PATTERN_HOST && test->pattern != PATTERN_HOST_NODES &&
            test->pattern != PATTERN_PAIR && test->pattern != PATTERN_NEIGHBOUR &&
-           test->pattern != PATTERN_LOCAL;
+           test->pattern != PATTERN_LOCAL && test->pattern != PATTERN_STORAGE;
 }
 
 static bool is_steady(const struct test *test)
@@ -67,7 +67,7 @@ static bool is_steady(const struct test *test)
 
 static double noise_floor(const struct test *test)
 {
-    if (!test || contends(test) || test->informs ||
+    if (!test || contends(test) || test->informs || test->pattern == PATTERN_STORAGE ||
         (test->bidirectional && test->pattern == PATTERN_HOST))
         return NOISE_CONTENDED;
     return is_steady(test) ? NOISE_STEADY : NOISE_LOOSE;

@@ -29,6 +29,13 @@ static enum cause cause_of(const Fb__Failure *failure)
                                                           : CAUSE_GPU_ERROR;
 }
 
+/* Wrong data from a file, with no sign that the GPU spoiled it. */
+static bool is_of_storage(const Fb__Cell *cell)
+{
+    return cell->src == PLACE_STORAGE && cell->failure &&
+           cell->failure->kind == FB__FAILURE__KIND__CORRUPTION && !cell->failure->n_gpus;
+}
+
 /* Also gives the GPUs that any test tried to use. */
 static GArray *gather(const struct inquiry *inquiry, enum cause cause, uint32_t *tested)
 {
@@ -39,7 +46,7 @@ static GArray *gather(const struct inquiry *inquiry, enum cause cause, uint32_t 
         for (size_t i = 0; i < result->n_cells; i++) {
             const Fb__Cell *cell = result->cells[i];
             *tested |= cell_own_gpus(cell);
-            if (!cell_is_fault(cell) || cause_of(cell->failure) != cause)
+            if (!cell_is_fault(cell) || cause_of(cell->failure) != cause || is_of_storage(cell))
                 continue;
             uint32_t named = 0; /* by the agent, which may have tried the flows one by one */
             for (size_t k = 0; k < cell->failure->n_gpus; k++)
@@ -162,9 +169,38 @@ static void find_symptom(struct inquiry *inquiry, const struct symptom *symptom)
         add_finding(inquiry, symptom, all, g_array_index(suspects, uint32_t, i));
 }
 
+/* It names no GPU. One that spoils data in other tests too explains its own cells here. */
+static void find_corrupt_storage(struct inquiry *inquiry)
+{
+    uint32_t spoiling = 0;
+    for (int gpu = 0; gpu < GPUS_MAX; gpu++)
+        if (inquiry_has_finding(inquiry, CAUSE_DATA_CORRUPTION, place_mask(gpu)))
+            spoiling |= place_mask(gpu);
+    struct finding *finding = NULL;
+    for (size_t t = 0; t < inquiry->host->tests->len; t++) {
+        const Fb__TestResult *result =
+            g_array_index(inquiry->host->tests, struct host_test, t).result;
+        for (size_t i = 0; i < result->n_cells; i++) {
+            const Fb__Cell *cell = result->cells[i];
+            if (!is_of_storage(cell) || place_mask(cell->dst) & spoiling)
+                continue;
+            if (!finding)
+                finding = inquiry_open(inquiry, CAUSE_DATA_CORRUPTION, 0, VERDICT_FAIL,
+                                       "Storage gave wrong data in %s: %s", result->name,
+                                       cell->failure->message);
+            finding->subject = "storage";
+            finding->action = "Trust no data on the drives behind the agent's storage-dir until "
+                              "`smartctl -a` and the kernel's log have cleared them.";
+            MESSAGE_APPEND(inquiry->arena, finding, cells,
+                           ((struct finding_cell){result, .cell = cell}));
+        }
+    }
+}
+
 void faults_find(struct inquiry *inquiry)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(SYMPTOMS); i++)
         find_symptom(inquiry, &SYMPTOMS[i]);
+    find_corrupt_storage(inquiry);
     across_find_corruption(inquiry);
 }

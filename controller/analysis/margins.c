@@ -1,5 +1,7 @@
 #include "analysis/margins.h"
 
+#include <math.h>
+
 static enum part part_of(const struct test *test)
 {
     switch (test->pattern) {
@@ -11,6 +13,8 @@ static enum part part_of(const struct test *test)
     case PATTERN_LOCAL:
     case PATTERN_SOAK_LOCAL:
         return test->number ? PART_COMPUTE : PART_MEMORY;
+    case PATTERN_STORAGE:
+        return PART_STORAGE;
     default:
         return PART_PEER_LINK;
     }
@@ -30,6 +34,8 @@ static struct margins wide_margins(const struct test *test)
     case PATTERN_BISECT:
     case PATTERN_SOAK_PEER:
         return (struct margins){0.35, 0.50};
+    case PATTERN_STORAGE: /* others may be using the drive, so this only ever warns */
+        return (struct margins){0.35, INFINITY};
     default: /* two-way pairs, latencies, and arithmetic that runs into the power limit */
         return (struct margins){0.15, 0.30};
     }
@@ -38,7 +44,7 @@ static struct margins wide_margins(const struct test *test)
 bool margins_runs_alone(const struct test *test)
 {
     return test->pattern == PATTERN_HOST || test->pattern == PATTERN_PAIR ||
-           test->pattern == PATTERN_LOCAL;
+           test->pattern == PATTERN_LOCAL || test->pattern == PATTERN_STORAGE;
 }
 
 bool margins_for(const struct test *test, struct standing *standing)
@@ -51,7 +57,7 @@ bool margins_for(const struct test *test, struct standing *standing)
         test_is_across(test))
         return false;
     bool steady = margins_runs_alone(test) && !test->bidirectional && test->unit != UNIT_NS &&
-                  test->engine != FB__ENGINE__TENSOR;
+                  test->engine != FB__ENGINE__TENSOR && test->pattern != PATTERN_STORAGE;
     *standing =
         (struct standing){part_of(test), steady ? MARGINS_STRICT : wide_margins(test), steady};
     return true;

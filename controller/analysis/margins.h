@@ -9,6 +9,7 @@ enum part {
     PART_PEER_LINK,
     PART_MEMORY,
     PART_COMPUTE,
+    PART_STORAGE,
     PART_NETWORK,
     PART_COUNT
 };

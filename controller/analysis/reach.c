@@ -1,5 +1,6 @@
 #include "analysis/reach.h"
 
+#include "analysis/traits.h"
 #include "model/cell.h"
 
 static bool is_in(const struct shortfall *shortfall, enum part part, uint32_t gpus)
@@ -30,9 +31,27 @@ bool reach_of_memory(const struct inquiry *inquiry, const struct shortfall *shor
     return is_in(shortfall, PART_MEMORY, gpus);
 }
 
+bool reach_of_storage(const struct inquiry *inquiry, const struct shortfall *shortfall,
+                      uint32_t gpus)
+{
+    return shortfall->standing.part == PART_STORAGE;
+}
+
+/* A read of storage is held back by the GPU's link only if it nearly fills that link. */
+static bool fills_host_link(const struct inquiry *inquiry, const Fb__Cell *cell)
+{
+    static const double NEARLY = 0.7;
+    const Fb__Gpu *gpu = host_result_gpu(inquiry->host, cell->dst);
+    double link = inquiry_figure(inquiry, "host_to_device_memcpy_ce", PLACE_HOST, cell->dst);
+    if (link <= 0 && gpu)
+        link = pcie_link_gbps(trait_link(gpu));
+    return link > 0 && cell->value >= NEARLY * link;
+}
+
 bool reach_of_pcie(const struct inquiry *inquiry, const struct shortfall *shortfall, uint32_t gpus)
 {
     return is_in(shortfall, PART_HOST_LINK, gpus) || is_in(shortfall, PART_NETWORK, gpus) ||
+           (is_in(shortfall, PART_STORAGE, gpus) && fills_host_link(inquiry, shortfall->cell)) ||
            (is_in(shortfall, PART_PEER_LINK, gpus) && !inquiry_over_nvlink(inquiry, shortfall));
 }
 
@@ -55,7 +74,8 @@ bool reach_of_switch(const struct inquiry *inquiry, const struct shortfall *shor
 bool reach_of_clock(const struct inquiry *inquiry, const struct shortfall *shortfall, uint32_t gpus)
 {
     return is_in(shortfall, PART_COMPUTE, gpus) || is_in(shortfall, PART_MEMORY, gpus) ||
-           (shortfall->test->engine != FB__ENGINE__CE && shortfall->standing.part != PART_NETWORK &&
+           (shortfall->test->engine != FB__ENGINE__CE && shortfall->standing.part != PART_STORAGE &&
+            shortfall->standing.part != PART_NETWORK &&
             place_mask(shortfall->cell->initiator) & gpus);
 }
 

@@ -16,3 +16,5 @@ explains_fn reach_of_peers;
 explains_fn reach_of_network;
 /* The copies between these GPUs alone. */
 explains_fn reach_of_pair;
+/* Every read of storage, whichever GPU it was for. */
+explains_fn reach_of_storage;

@@ -16,6 +16,7 @@ static const struct {
     [PART_PEER_LINK] = {CAUSE_SLOW_PEER_LINK, "the path to peers", reach_of_peers},
     [PART_MEMORY] = {CAUSE_SLOW_MEMORY, "GPU memory", reach_of_memory},
     [PART_COMPUTE] = {CAUSE_SLOW_COMPUTE, "arithmetic", reach_of_clock},
+    [PART_STORAGE] = {CAUSE_SLOW_STORAGE, "Storage", reach_of_storage},
     [PART_NETWORK] = {CAUSE_SLOW_NETWORK, "the network", reach_of_network},
 };
 
@@ -189,6 +190,7 @@ void residue_find(struct inquiry *inquiry)
         if (gpus)
             residue_blame(inquiry, part, PARTS[part].what, PARTS[part].reach, gpus);
     }
+    residue_blame(inquiry, PART_STORAGE, PARTS[PART_STORAGE].what, reach_of_storage, 0);
     if (!inquiry->explained[PART_PEER_LINK])
         check_staged(inquiry);
     across_blame_rest(inquiry);

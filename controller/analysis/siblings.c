@@ -151,7 +151,8 @@ void siblings_expect(const struct inquiry *inquiry, const struct test *test,
                 position_of(inquiry, test, cell, gpus, &lost, entry->derived->cells[i].limit.value),
                 result->lower_is_better ? 1 / cell->value : cell->value, i};
     }
-    if (count < 2)
+    /* A drive is nearer to some GPUs than to others, by design. */
+    if (count < 2 || test->pattern == PATTERN_STORAGE)
         return;
     qsort(ranked, count, sizeof *ranked, compare_ranked);
     bool pairs = result->cells[0]->src >= 0 && result->cells[0]->dst >= 0 &&

@@ -35,7 +35,8 @@ static bool check_combination(const struct run_options *options, struct error *e
     bool replans = !selection_is_empty(&options->selection) || options->buffer_mib ||
                    options->samples || options->soak_s || options->gpus || options->labels ||
                    simulation->model || simulation->faults || simulation->seed ||
-                   simulation->pace || simulation->alias || criteria_given(&options->criteria);
+                   simulation->pace || simulation->alias || options->storage_dir ||
+                   criteria_given(&options->criteria);
     if (options->retry && replans)
         return error_set(
             error, STATUS_INVALID,
@@ -77,6 +78,8 @@ bool run_options_parse(const struct invocation *invocation, struct run_options *
         {"label", 0, OPTION_TEXTS, &options->labels, "KEY=VALUE",
          .help = "Store this with the run; may be repeated"},
         CRITERIA_OPTIONS(&options->criteria),
+        {"storage-dir", 0, OPTION_PATH, &options->storage_dir, "DIR",
+         .help = "With --local: where the storage tests may keep a temporary file"},
         SIMULATION_OPTIONS(&options->simulation),
         REPORT_OUTPUT_OPTIONS(output),
         {0},
@@ -126,6 +129,21 @@ static uint32_t default_timeout_s(const struct run_options *options)
     return (uint32_t)MIN(AGENDA_DEFAULT_TIMEOUT_S * effort + 1.1 * options->soak_s, TIMEOUT_MAX_S);
 }
 
+/* The path is made absolute, since a retry may start in another folder. */
+static bool pass_storage_dir(struct arena *arena, const char *folder, Fb__RunPlan *plan,
+                             struct error *error)
+{
+    if (!plan->local)
+        return error_set(error, STATUS_INVALID,
+                         "--storage-dir needs --local; a remote host uses the storage-dir of its "
+                         "agent's configuration");
+    if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
+        return error_set(error, STATUS_INVALID, "--storage-dir: '%s' is not a folder", folder);
+    g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
+    MESSAGE_APPEND(arena, plan, agent_args, arena_printf(arena, "--storage-dir=%s", absolute));
+    return true;
+}
+
 Fb__RunPlan *run_options_plan(struct arena *arena, const struct run_options *options, size_t hosts,
                               struct error *error)
 {
@@ -139,13 +157,15 @@ Fb__RunPlan *run_options_plan(struct arena *arena, const struct run_options *opt
     plan->started_by = naming_user(arena);
     plan->timeout_s = default_timeout_s(options);
     plan->stagger_ms = options->soak_s ? MIN(STAGGER_MS, RAMP_MAX_MS / hosts) : 0;
-    bool ok = selection_plan(arena, options->selection, plan, error) &&
-              (!options->gpus || parse_gpus(arena, options->gpus, request, error)) &&
-              naming_parse_labels(arena, options->labels, plan, error) &&
-              run_options_adjust(options, plan, error) &&
-              simulation_apply(arena, &options->simulation, plan, error) &&
-              (!options->host || *options->host ||
-               error_set(error, STATUS_INVALID, "--host needs a name"));
+    bool ok =
+        selection_plan(arena, options->selection, plan, error) &&
+        (!options->gpus || parse_gpus(arena, options->gpus, request, error)) &&
+        naming_parse_labels(arena, options->labels, plan, error) &&
+        run_options_adjust(options, plan, error) &&
+        simulation_apply(arena, &options->simulation, plan, error) &&
+        (!options->storage_dir || pass_storage_dir(arena, options->storage_dir, plan, error)) &&
+        (!options->host || *options->host ||
+         error_set(error, STATUS_INVALID, "--host needs a name"));
     if (options->lock_file)
         MESSAGE_APPEND(arena, plan, agent_args,
                        arena_printf(arena, "--lock-file=%s", options->lock_file));

@@ -15,6 +15,7 @@ struct run_options {
     const char *host, *lock_file; /* of a local run */
     const char *retry;
     struct selection selection;
+    const char *storage_dir;
     struct simulation simulation;
     struct criteria_choice criteria;
     uint32_t buffer_mib, samples, timeout_s, soak_s, parallel;

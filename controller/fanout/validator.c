@@ -59,7 +59,7 @@ static bool check_gpu(const struct validator *validator, int64_t gpu, struct err
 
 static bool check_place(const struct validator *validator, int32_t place, struct error *error)
 {
-    return place == PLACE_HOST || place == PLACE_ALL || check_gpu(validator, place, error);
+    return (place < 0 && place >= PLACE_STORAGE) || check_gpu(validator, place, error);
 }
 
 static bool check_name(const char *name, struct error *error)

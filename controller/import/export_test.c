@@ -69,7 +69,8 @@ static bool read_series(struct host_result *host, char *test, const Fb__Cell *ce
     return true;
 }
 
-/* "host", "all", "gpu3" or "HOST/gpu3". `other` gets the name of a host that is not this one. */
+/* "host", "all", "storage", "gpu3" or "HOST/gpu3". `other` gets the name of a host that is not this
+ * one. */
 static bool read_place(struct host_result *host, json_t *object, const char *key, int32_t *place,
                        char **other, struct error *error)
 {
@@ -81,9 +82,9 @@ static bool read_place(struct host_result *host, json_t *object, const char *key
     *other = slash ? arena_printf(host->arena, "%.*s", (int)(slash - text), text) : "";
     if (g_str_equal(*other, host->name))
         *other = "";
-    *place = g_str_equal(text, "host") ? PLACE_HOST : PLACE_ALL;
-    if (*place == PLACE_HOST || g_str_equal(text, "all"))
-        return true;
+    for (*place = PLACE_STORAGE; *place < 0; (*place)++)
+        if (g_str_equal(text, place_name(*place).text))
+            return true;
     gint64 index = 0;
     if (!g_str_has_prefix(local, "gpu") ||
         !g_ascii_string_to_signed(local + 3, 10, 0, GPUS_MAX - 1, &index, NULL) ||

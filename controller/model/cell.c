@@ -125,7 +125,11 @@ struct place_name place_name(int32_t place)
     if (place >= 0)
         g_snprintf(name.text, sizeof name.text, "gpu%d", place);
     else
-        g_strlcpy(name.text, place == PLACE_HOST ? "host" : "all", sizeof name.text);
+        g_strlcpy(name.text,
+                  place == PLACE_HOST      ? "host"
+                  : place == PLACE_STORAGE ? "storage"
+                                           : "all",
+                  sizeof name.text);
     return name;
 }
 

@@ -44,7 +44,7 @@ struct place_name {
     char text[16];
 };
 
-/* "host", "all" or "gpu3". */
+/* "host", "all", "storage" or "gpu3". */
 struct place_name place_name(int32_t place);
 /* A mask as "gpu3" or "gpu[0-2,5]". */
 const char *gpus_name(struct arena *arena, uint32_t gpus);

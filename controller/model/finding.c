@@ -89,6 +89,10 @@ static const struct {
         {"fabric_setup",
          "Look at the Fabric section of `nvidia-smi -q`, and at Fabric Manager's log on the "
          "switches. Reset the GPU so that it registers again."},
+    [CAUSE_SLOW_STORAGE] =
+        {"slow_storage",
+         "Check the drives behind the agent's storage-dir with `smartctl -a`, and look for other "
+         "users of them with `iostat -x`."},
     [CAUSE_POLICY] =
         {"policy",
          "The host is not what the policy asks for. Have it put right, or change the policy."},
@@ -113,6 +117,7 @@ static const char *const TITLES[CAUSE_COUNT] = {
     [CAUSE_SLOW_PEER_LINK] = "A link between GPUs is slow",
     [CAUSE_SLOW_MEMORY] = "GPU memory is slow",
     [CAUSE_SLOW_COMPUTE] = "Arithmetic is slow",
+    [CAUSE_SLOW_STORAGE] = "Storage is slow",
     [CAUSE_REGRESSION] = "Slower than the baseline",
     [CAUSE_IMPLAUSIBLE] = "A figure is implausible",
     [CAUSE_SLOW_NETWORK] = "The network is slow",

@@ -44,10 +44,11 @@ enum cause {
     CAUSE_POLICY,
     CAUSE_SLOW_NETWORK,
     CAUSE_FABRIC_SETUP,
+    CAUSE_SLOW_STORAGE,
 };
 
 enum {
-    CAUSE_COUNT = CAUSE_FABRIC_SETUP + 1
+    CAUSE_COUNT = CAUSE_SLOW_STORAGE + 1
 };
 
 /* Where an expectation comes from. */

@@ -1,1 +1,1 @@
-fleetbw_module(cuda_backend USES backend PRIVATE facts kernels nccl Threads::Threads ${CMAKE_DL_LIBS})
+fleetbw_module(cuda_backend USES backend PRIVATE disk facts kernels nccl Threads::Threads ${CMAKE_DL_LIBS})

@@ -256,6 +256,7 @@ struct backend *cuda_create(uint32_t aliases)
         now,
         pause_for,
         destroy,
+        .storage_open = cuda_storage_open,
     };
     struct cuda *cuda = g_new(struct cuda, 1);
     *cuda = (struct cuda){{.ops = &OPS}, g_get_monotonic_time(), aliases, .arena = arena_create()};

@@ -66,6 +66,8 @@ void cuda_check_on_cpu(struct backend *backend, const struct launch *launch, str
 
 /* Sets NCCL's environment variables, so it comes before any thread. */
 struct collectives *cuda_collectives_create(struct cuda *cuda);
+struct storage *cuda_storage_open(struct backend *backend, const char *folder, uint64_t size_bytes,
+                                  struct error *error);
 
 /* Queues the product, loading cuBLASLt when first called. `scratch` has MATRIX_SCRATCH_BYTES. */
 bool cuda_multiply(struct cuda *cuda, struct stream *stream, struct kernel_matrices matrices,

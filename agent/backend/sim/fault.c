@@ -188,6 +188,41 @@ static bool plant_slow_network(const struct order *order)
     return need(order, order->gpu->nic_gbits, "RDMA port");
 }
 
+static bool plant_slow_storage(const struct order *order)
+{
+    uint32_t percent = 60;
+    if (!take_number(order, "the percentage lost", 1, 99, &percent))
+        return false;
+    order->machine->drive_loss = percent / 100.0;
+    return true;
+}
+
+static bool plant_drive_fault(const struct order *order, enum sim_drive_fault fault)
+{
+    order->machine->drive_fault = fault;
+    return take_nothing(order);
+}
+
+static bool plant_storage_fallback(const struct order *order)
+{
+    return plant_drive_fault(order, DRIVE_FALLBACK);
+}
+
+static bool plant_storage_corruption(const struct order *order)
+{
+    return plant_drive_fault(order, DRIVE_CORRUPT);
+}
+
+static bool plant_storage_error(const struct order *order)
+{
+    return plant_drive_fault(order, DRIVE_IO_ERROR);
+}
+
+static bool plant_storage_stall(const struct order *order)
+{
+    return plant_drive_fault(order, DRIVE_STALL);
+}
+
 static bool plant_gpu_missing(const struct order *order)
 {
     order->gpu->missing = true;
@@ -344,6 +379,11 @@ static const struct kind {
     {"mig", plant_mig},
     {"confidential", plant_confidential},
     {"display", plant_display},
+    {"slow_storage", plant_slow_storage},
+    {"storage_fallback", plant_storage_fallback},
+    {"storage_corruption", plant_storage_corruption},
+    {"storage_error", plant_storage_error},
+    {"storage_stall", plant_storage_stall},
     {"no_nccl", plant_no_nccl},
     {"no_imex", plant_no_imex},
     {"no_multicast", plant_no_multicast},

@@ -25,6 +25,14 @@ enum sim_mishap {
 
 #define SIM_NIC_NAME "mlx5_%u" /* by its GPU's slot */
 
+enum sim_drive_fault {
+    DRIVE_SOUND,
+    DRIVE_FALLBACK, /* cuFile reads through host memory */
+    DRIVE_CORRUPT,
+    DRIVE_IO_ERROR,
+    DRIVE_STALL,
+};
+
 struct sim_gpu {
     uint32_t slot; /* its index while no GPU is missing */
     uint32_t socket;
@@ -68,6 +76,8 @@ struct sim_machine {
     struct sim_gpu gpus[SIM_MAX_GPUS];
     uint8_t mesh[SIM_MAX_GPUS][SIM_MAX_GPUS]; /* working NVLinks, by slot */
     bool other_driver, confidential;
+    enum sim_drive_fault drive_fault;
+    double drive_loss; /* the share of its rate */
     bool no_nccl, no_imex, no_multicast;
     uint32_t clique; /* of its NVLink domain */
     uint64_t allocated_bytes[SIM_MAX_SOCKETS];

@@ -82,6 +82,7 @@ static const struct sim_model MODELS[] = {
      .socket_gbps = 250, .intersocket_gbps = 90,
      .generation = 5, .width = 16, .switch_gpus = 1,
      .to_device_gbps = 55.5, .to_host_gbps = 55.6, .host_duplex = 0.85, .host_ns = 1190,
+     .drive_gbps = 26,
      .nvswitch = true, .nvlink_share = 0.884, .nvlink_duplex = 0.99, .nvlink_ns = 826},
 
     {"hgx-a100", &A100, .gpus = 8,
@@ -90,6 +91,7 @@ static const struct sim_model MODELS[] = {
      .socket_gbps = 140, .intersocket_gbps = 45,
      .generation = 4, .width = 16, .switch_gpus = 2,
      .to_device_gbps = 25.5, .to_host_gbps = 25.9, .host_duplex = 0.82, .host_ns = 1320,
+     .drive_gbps = 24,
      .nvswitch = true, .nvlink_share = 0.921, .nvlink_duplex = 0.915, .nvlink_ns = 790},
 
     {"dgx1-v100", &V100, .gpus = 8,
@@ -98,6 +100,7 @@ static const struct sim_model MODELS[] = {
      .socket_gbps = 55, .intersocket_gbps = 16,
      .generation = 3, .width = 16, .switch_gpus = 2, .one_host_bridge = true,
      .to_device_gbps = 12.1, .to_host_gbps = 12.4, .host_duplex = 0.87, .host_ns = 1080,
+     .drive_gbps = 2,
      .pcie_peers = PCIE_PEERS_IN_SOCKET,
      .mesh = DGX1_MESH, .nvlink_share = 0.974, .nvlink_duplex = 0.998, .nvlink_ns = 720},
 
@@ -107,19 +110,22 @@ static const struct sim_model MODELS[] = {
      .socket_gbps = 200, .intersocket_gbps = 65,
      .generation = 4, .width = 16, .switch_gpus = 2,
      .to_device_gbps = 26.3, .to_host_gbps = 26.6, .host_duplex = 0.82, .host_ns = 980,
+     .drive_gbps = 6.8,
      .pcie_peers = PCIE_PEERS_ALL},
 
     {"pcie-rtx4090", &RTX4090, .gpus = 4,
      .cpu = "AMD Ryzen Threadripper PRO 5975WX 32-Cores", .kernel = "6.8.0-60-generic",
      .sockets = 1, .socket_cpus = 64, .socket_gib = 252, .socket_gbps = 140,
      .generation = 4, .width = 16,
-     .to_device_gbps = 25.2, .to_host_gbps = 26.4, .host_duplex = 0.82, .host_ns = 740},
+     .to_device_gbps = 25.2, .to_host_gbps = 26.4, .host_duplex = 0.82, .host_ns = 740,
+     .drive_gbps = 6.8},
 
     {"gh200", &GH200, .gpus = 1,
      .cpu = "Neoverse-V2", .kernel = "6.8.0-1029-nvidia-64k",
      .sockets = 1, .socket_cpus = 72, .socket_gib = 478, .socket_gbps = 420,
      .generation = 4, .width = 1, .c2c_mbps = 447120,
-     .to_device_gbps = 371, .to_host_gbps = 297, .host_duplex = 0.6, .host_ns = 690},
+     .to_device_gbps = 371, .to_host_gbps = 297, .host_duplex = 0.6, .host_ns = 690,
+     .drive_gbps = 6.8},
 
     {"gb200-tray", &GB200, .gpus = 4,
      .cpu = "Neoverse-V2", .kernel = "6.8.0-1029-nvidia-64k",
@@ -127,6 +133,7 @@ static const struct sim_model MODELS[] = {
      .socket_gbps = 420, .intersocket_gbps = 110,
      .generation = 4, .width = 1, .c2c_mbps = 223560,
      .to_device_gbps = 208, .to_host_gbps = 193, .host_duplex = 0.85, .host_ns = 780,
+     .drive_gbps = 26,
      .nvswitch = true, .nvlink_share = 0.918, .nvlink_duplex = 0.985, .nvlink_ns = 1050,
      .multinode = true},
 };

@@ -50,6 +50,7 @@ struct sim_model {
     double to_device_gbps, to_host_gbps;
     double host_duplex; /* the share of that which is left when both directions run */
     double host_ns;
+    double drive_gbps; /* that its data drives read at, together */
 
     enum sim_pcie_peers pcie_peers;
     bool nvswitch;

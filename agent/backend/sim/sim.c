@@ -7,6 +7,7 @@
 
 #include "sim/collective.h"
 #include "sim/describe.h"
+#include "sim/drive.h"
 #include "sim/fault.h"
 #include "sim/sensors.h"
 #include "sim/shared.h"
@@ -481,6 +482,12 @@ static void destroy(struct backend *backend)
     g_free(sim);
 }
 
+static struct storage *storage_open(struct backend *backend, const char *folder,
+                                    uint64_t size_bytes, struct error *error)
+{
+    return sim_drive_open(backend, &sim_of(backend)->machine, folder, size_bytes, error);
+}
+
 static const struct backend_ops OPS = {
     .discover = discover,
     .sample = sample,
@@ -505,6 +512,7 @@ static const struct backend_ops OPS = {
     .now = now,
     .pause = pause_for,
     .destroy = destroy,
+    .storage_open = storage_open,
 };
 
 struct backend *sim_create(const struct sim_options *options, struct error *error)

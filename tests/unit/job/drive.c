@@ -34,6 +34,7 @@ static void run_worker(struct drive *drive, struct course *course, unsigned *ste
         drive->tamper(&ops);
     backend->ops = &ops;
     struct worker *worker = worker_create(backend);
+    worker_set_storage_dir(worker, "/scratch");
     drive->workers++;
 
     bool hung = false;
