@@ -101,6 +101,8 @@ char *flow_describe_across(const Fb__Flow *flow, const char *const *hosts)
     g_autofree char *src = endpoint_describe(flow->src, hosts);
     g_autofree char *dst = endpoint_describe(flow->dst, hosts);
     g_autofree char *initiator = gpu_describe(flow->rank, flow->initiator, hosts);
+    if (flow->engine == FB__ENGINE__ALL_REDUCE)
+        return g_strdup_printf("%s's part in the %s", src, engine);
     if (endpoint_equal(flow->src, flow->dst))
         return g_strdup_printf("within %s, by its %s", src, engine);
     if (flow->engine == FB__ENGINE__EXCHANGE)

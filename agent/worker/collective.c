@@ -6,7 +6,7 @@
 #include <math.h>
 
 #include "backend/collective.h"
-#include "worker/trial.h"
+#include "worker/party.h"
 
 #define FIRST_BYTES (2 * MIB)
 #define NCCL_BYTES (4096 * MIB) /* more than NCCL takes on a GPU */
@@ -33,35 +33,31 @@ struct runner {
     struct trial *trial;
     Fb__Engine engine;
     uint32_t ranks;
-    uint64_t seed;
     uint64_t size_bytes; /* of an operation */
     double operation_s;
     uint32_t per_window, windows; /* in a batch */
 };
 
-static uint32_t rank_of(const struct trial *trial, const struct lane *lane)
-{
-    return (uint32_t)(lane - trial->lanes);
-}
-
+/* NCCL's set-up waits for ever for a rank that does not come, so all first show that they can. */
 static bool join(struct runner *runner, struct error *error)
 {
     struct trial *trial = runner->trial;
     if (trial->n_lanes > 1 && g_strcmp0(trial->rig->facts->simulated, "aliased") == 0)
         return error_set(error, STATUS_UNSUPPORTED,
                          "NCCL refuses two ranks on one GPU, and these are aliases of one");
-    g_autoptr(GBytes) token = NULL;
-    if (!collective_offer(trial, &token, error))
+    if (!trial->round->across && !collective_offer(trial, &trial->token, error))
         return false;
-    runner->seed = trial->lanes[0].seed;
+    if (!trial->token)
+        return error_set(error, STATUS_INVALID, "the first host gave no token for NCCL");
+    if (!COLLECTIVE(trial, load, error) || !party_agree(trial, NULL, 0, true, error))
+        return false;
 
     struct collective_member members[GPUS_MAX];
     for (size_t i = 0; i < trial->n_lanes; i++) {
         const struct lane *lane = &trial->lanes[i];
-        members[i] =
-            (struct collective_member){rank_of(trial, lane), lane->stream, lane->src, lane->dst};
+        members[i] = (struct collective_member){lane->index, lane->stream, lane->src, lane->dst};
     }
-    return COLLECTIVE(trial, join, token, runner->ranks, members, trial->n_lanes, error);
+    return COLLECTIVE(trial, join, trial->token, runner->ranks, members, trial->n_lanes, error);
 }
 
 static bool record(struct trial *trial, size_t nth, struct error *error)
@@ -108,7 +104,8 @@ static bool calibrate(struct runner *runner, struct error *error)
     runner->per_window = runner->windows = 1;
     for (;;) {
         if (!run_batch(runner, error) ||
-            !time_window(trial, &trial->lanes[0], 0, &runner->operation_s, error))
+            !time_window(trial, &trial->lanes[0], 0, &runner->operation_s, error) ||
+            !party_agree(trial, &runner->operation_s, 1, true, error))
             return false;
         watch_settle(trial->watch);
         uint64_t next_bytes = MIN(GROWTH * runner->size_bytes, room_bytes);
@@ -128,41 +125,38 @@ static bool launch_on(const struct runner *runner, const struct lane *lane, stru
 }
 
 /* A sum needs numbers that add exactly. What is only sent can have every bit random. */
-static uint64_t sender_seed(const struct runner *runner, uint32_t rank)
-{
-    return runner->seed + ((uint64_t)rank << 41);
-}
-
 static bool arm(const struct runner *runner, const struct lane *lane, struct error *error)
 {
-    uint32_t rank = rank_of(runner->trial, lane);
-    struct launch term = {KERNEL_TERM_FILL, .dst = lane->src, .seed = runner->seed, .count = rank};
-    struct launch pattern = {KERNEL_FILL, .dst = lane->src, .seed = sender_seed(runner, rank)};
+    const struct trial *trial = runner->trial;
+    struct launch term = {KERNEL_TERM_FILL, .dst = lane->src, .seed = trial->first_seed,
+                          .count = lane->index};
+    struct launch pattern = {KERNEL_FILL, .dst = lane->src, .seed = lane->seed};
     struct launch poison = {KERNEL_FILL, .dst = lane->dst, .fill = FILL_POISON,
-                            .seed = sender_seed(runner, !rank)};
+                            .seed = trial_seed(trial, !lane->index)};
     return launch_on(runner, lane, runner->engine == FB__ENGINE__ALL_REDUCE ? term : pattern,
                      error) &&
            launch_on(runner, lane, poison, error);
 }
 
-static bool verify(const struct runner *runner, struct lane *lane, struct error *error)
+/* What a lane has received is its own flow's sum, or else the other flow's data. */
+static bool verify(const struct runner *runner, const struct lane *lane, struct error *error)
 {
     struct trial *trial = runner->trial;
     bool adds = runner->engine == FB__ENGINE__ALL_REDUCE;
-    struct launch sum = {KERNEL_SUM_CHECK, .src = lane->dst, .seed = runner->seed,
+    size_t nth = adds ? lane->index : !lane->index;
+    struct lane received = {trial->round->flows[nth], nth, .figure = trial->figures[nth]};
+    struct launch sum = {KERNEL_SUM_CHECK, .src = lane->dst, .seed = trial->first_seed,
                          .count = runner->ranks};
-    struct launch pattern = {KERNEL_CHECK, .src = lane->dst,
-                             .seed = sender_seed(runner, !rank_of(trial, lane))};
+    struct launch pattern = {KERNEL_CHECK, .src = lane->dst, .seed = trial_seed(trial, nth)};
     struct tally tally;
     if (!launch_on(runner, lane, adds ? sum : pattern, error) ||
         !RIG(trial->rig, collect, lane->stream, &tally, error))
         return false;
-    lane->figure->verified_bytes = runner->size_bytes;
+    received.figure->verified_bytes = runner->size_bytes;
     if (tally.mismatches)
-        trial_condemn(trial, lane,
-                      "%s is wrong at offset %" PRIu64 " (wrong 16-byte words: %" PRIu64 ")",
-                      adds ? "the sum" : "the data that came back", tally.first_mismatch_bytes,
-                      tally.mismatches);
+        trial_condemn(trial, &received,
+                      "the %s is wrong at offset %" PRIu64 " (wrong 16-byte words: %" PRIu64 ")",
+                      adds ? "sum" : "data", tally.first_mismatch_bytes, tally.mismatches);
     return true;
 }
 
@@ -190,15 +184,18 @@ static bool measure(struct runner *runner, struct error *error)
     for (uint32_t batches = 1;; batches++) {
         if (!run_batch(runner, error) || !watch_look(trial->watch, 0, error))
             return false;
-        double scattered = 0;
+        bool scattered = false;
         for (size_t i = 0; i < trial->n_lanes; i++) {
             if (!count_windows(runner, &trial->lanes[i], error))
                 return false;
-            scattered += !windows_agree(&trial->lanes[i].windows);
+            scattered |= !windows_agree(&trial->lanes[i].windows);
         }
+        /* After the last of these votes no rank needs another, so each may leave. */
+        if (!party_any(trial, &scattered, error))
+            return false;
         uint32_t windows = batches * runner->windows;
         if (batches >= settings->samples && windows * runner->per_window >= settings->passes &&
-            windows * window_s >= least_s * (scattered > 0 ? SCATTER_FACTOR : 1))
+            windows * window_s >= least_s * (scattered ? SCATTER_FACTOR : 1))
             return true;
     }
 }
@@ -223,9 +220,10 @@ static bool run(struct runner *runner, struct error *error)
         struct lane *lane = &trial->lanes[i];
         windows_rate(&lane->windows, bus_factor * 1e-9, lane->figure);
         lane->figure->transport = transport;
-        if (!trial->settings->skip_verification && !verify(runner, lane, error))
-            return false;
     }
+    for (size_t i = 0; i < trial->n_lanes && !trial->settings->skip_verification; i++)
+        if (!verify(runner, &trial->lanes[i], error))
+            return false;
     return true;
 }
 
