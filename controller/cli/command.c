@@ -22,6 +22,7 @@ static const struct command {
     {"history", history_command, "Show one host from run to run"},
     {"baseline", baseline_command, "Name a run, to hold later ones against it"},
     {"prune", prune_command, "Delete old runs"},
+    {"console", console_command, "Serve a page, an API and metrics for a fleet"},
     {"demo", demo_command, "Measure a simulated fleet; needs no GPU"},
     {"hosts", hosts_command, "Show the hosts of a list or an inventory"},
     {"inspect", inspect_command, "Show hosts' facts, link health and GPU topology"},

@@ -41,5 +41,6 @@ enum exit_status runs_command(const struct invocation *invocation);
 enum exit_status history_command(const struct invocation *invocation);
 enum exit_status baseline_command(const struct invocation *invocation);
 enum exit_status prune_command(const struct invocation *invocation);
+enum exit_status console_command(const struct invocation *invocation);
 enum exit_status demo_command(const struct invocation *invocation);
 enum exit_status tests_command(const struct invocation *invocation);

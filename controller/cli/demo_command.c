@@ -4,12 +4,20 @@
 #include "cli/drive.h"
 #include "cli/run_options.h"
 #include "cli/stored.h"
+#include "console/console.h"
 #include "report/text.h"
 
 enum {
     DEFAULT_HOSTS = 16,
     HOSTS_MAX = 4096,       /* each is a process */
     JOBS_PER_PROCESSOR = 4, /* the simulations share this machine */
+    HOSTS_PER_RACK = 4,
+};
+
+struct demo {
+    uint32_t hosts, seed;
+    struct console_options serving;
+    struct console *console; /* or NULL */
 };
 
 /* Only the newest demonstration is kept. */
@@ -24,39 +32,71 @@ static bool forget_earlier(struct store *store, struct error *error)
     return ids != NULL;
 }
 
-static bool run_fleet(const struct invocation *invocation, struct store *store, uint32_t hosts,
-                      uint32_t seed, int64_t *id, struct error *error)
+static bool run_fleet(const struct invocation *invocation, struct store *store,
+                      const struct demo_fleet *fleet, int64_t *id, bool *cancelled,
+                      struct error *error)
 {
     struct arena *arena = invocation->arena;
+    GPtrArray *targets = demo_fleet_targets(fleet);
     const struct run_options options = {.selection.suite = "quick",
                                         .parallel = JOBS_PER_PROCESSOR * g_get_num_processors(),
                                         .stagger_s = -1};
-    const Fb__RunPlan *plan = run_options_plan(arena, &options, hosts, error);
+    const Fb__RunPlan *plan = run_options_plan(arena, &options, targets->len, error);
     if (!plan)
         return false;
-    text_line(stderr, "Starting %u agent%s on this machine, each simulating a host of 8 GPUs.",
-              hosts, text_plural(hosts));
-    g_autoptr(DemoFleet) fleet =
-        demo_fleet_start(drive_sibling_path(arena, "fleetbw-agent"), hosts, seed, error);
-    if (!fleet)
-        return false;
-    g_autoptr(Agenda) agenda = agenda_create(plan, demo_fleet_targets(fleet));
+    g_autoptr(Agenda) agenda = agenda_create(plan, targets);
     const struct invocation inside = {arena, invocation->argv, demo_fleet_home(fleet)};
-
-    bool ok = drive_agenda(&inside, agenda, &(struct drive_options){.store = store}, NULL, error);
+    enum run_state state = RUN_DONE;
+    bool ok = drive_agenda(&inside, agenda, &(struct drive_options){.store = store}, &state, error);
     *id = agenda->run.id;
+    *cancelled = state == RUN_CANCELLED;
     return ok;
 }
 
-enum exit_status demo_command(const struct invocation *invocation)
+/* So that the console has something to group and choose hosts by. */
+static void arrange_in_racks(GPtrArray *targets)
 {
-    g_auto(Output) output = {.more_formats = REPORT_FORMATS};
-    uint32_t hosts = DEFAULT_HOSTS;
-    uint32_t seed = 1;
+    for (unsigned i = 0; i < targets->len; i++) {
+        struct target *target = targets->pdata[i];
+        g_tree_insert(target->labels, g_strdup("rack"),
+                      g_strdup_printf("r%u", i / HOSTS_PER_RACK + 1));
+        g_ptr_array_add(target->groups,
+                        g_strdup(i < targets->len * 3 / 4 ? "training" : "inference"));
+    }
+}
+
+/* With a console, the agents stay for as long as it serves. */
+static bool demonstrate(const struct invocation *invocation, struct store *store, const char *home,
+                        const struct demo *demo, int64_t *id, struct error *error)
+{
+    text_line(stderr, "Starting %u agent%s on this machine, each simulating a host of 8 GPUs.",
+              demo->hosts, text_plural(demo->hosts));
+    g_autoptr(DemoFleet) fleet = demo_fleet_start(
+        drive_sibling_path(invocation->arena, "fleetbw-agent"), demo->hosts, demo->seed, error);
+    if (!fleet)
+        return false;
+    if (demo->console)
+        arrange_in_racks(demo_fleet_targets(fleet));
+    bool cancelled = false;
+    if (!run_fleet(invocation, store, fleet, id, &cancelled, error))
+        return false;
+    const char *tls_dir = arena_printf(invocation->arena, "%s/pki", demo_fleet_home(fleet));
+    return !demo->console || cancelled ||
+           console_serve(demo->console, home, tls_dir, demo_fleet_targets(fleet), error);
+}
+
+static bool parse(const struct invocation *invocation, struct demo *demo, struct output *output,
+                  struct error *error)
+{
+    bool serves = false;
     const struct option_spec specs[] = {
-        {"hosts", 0, OPTION_UINT32, &hosts, "N", "How many hosts (default: 16)", 1, HOSTS_MAX},
-        {"seed", 0, OPTION_UINT32, &seed, "N", .help = "Chooses the noise and the faults"},
-        REPORT_OUTPUT_OPTIONS(&output),
+        {"hosts", 0, OPTION_UINT32, &demo->hosts, "N", "How many hosts (default: 16)", 1,
+         HOSTS_MAX},
+        {"seed", 0, OPTION_UINT32, &demo->seed, "N", .help = "Chooses the noise and the faults"},
+        {"console", 0, OPTION_FLAG, &serves,
+         .help = "Then serve the console on that fleet, instead of reporting"},
+        CONSOLE_OPTIONS(&demo->serving),
+        REPORT_OUTPUT_OPTIONS(output),
         {0},
     };
     const struct usage usage = {
@@ -65,13 +105,31 @@ enum exit_status demo_command(const struct invocation *invocation)
         .summary =
             "Runs suite quick on a simulated fleet with a few faults, through real agents on\n"
             "loopback. It needs no GPU, and leaves your certificates and history alone.",
-        .example = "fleetbw demo --hosts 100",
+        .example = "fleetbw demo --hosts 100\n"
+                   "fleetbw demo --console",
         .options = specs,
     };
+    if (!options_parse(invocation->arena, &usage, invocation->argv, NULL, error) ||
+        !output_check(output, error))
+        return false;
+    const struct console_options *serving = &demo->serving;
+    if (!serves && (serving->listen || serving->token_file || serving->certificate_path ||
+                    serving->key_path || serving->behind_proxy || serving->server_names))
+        return error_set(error, STATUS_INVALID, "those options are the console's; add --console");
+    if (serves && (output->format_name || output->json_flag || output->path))
+        return error_set(error, STATUS_INVALID,
+                         "--console prints no report, so it takes no --format or -o");
+    return !serves || (demo->console = console_open(serving, error));
+}
+
+enum exit_status demo_command(const struct invocation *invocation)
+{
+    g_auto(Output) output = {.more_formats = REPORT_FORMATS};
+    struct demo demo = {DEFAULT_HOSTS, .seed = 1};
     struct error error;
-    if (!options_parse(invocation->arena, &usage, invocation->argv, NULL, &error) ||
-        !output_check(&output, &error))
+    if (!parse(invocation, &demo, &output, &error))
         return command_stop(&error);
+    g_autoptr(Console) console = demo.console;
     const char *home = arena_printf(invocation->arena, "%s/demo", invocation->home);
     g_autoptr(Store) store = store_open(home, true, &error);
     if (!store || !forget_earlier(store, &error))
@@ -81,15 +139,17 @@ enum exit_status demo_command(const struct invocation *invocation)
     drive_hold_signals();
     int64_t id = 0;
 
-    if (!run_fleet(invocation, store, hosts, seed, &id, &error)) {
+    if (!demonstrate(invocation, store, home, &demo, &id, &error)) {
         enum exit_status status = command_stop(&error);
         return error.status == STATUS_BUSY ? EXIT_UNMEASURED : status;
     }
+    if (console)
+        return EXIT_OK;
     g_autofree char *quoted = text_shell_word(home);
     const char *program = arena_printf(invocation->arena, "FLEETBW_HOME=%s fleetbw", quoted);
     enum exit_status status =
         stored_report(store, id, NULL, (struct report_options){.program = program}, &output);
-    if (output.format != FORMAT_TEXT || output.path || hosts <= REPORT_DETAILED_HOSTS_MAX)
+    if (output.format != FORMAT_TEXT || output.path || demo.hosts <= REPORT_DETAILED_HOSTS_MAX)
         text_line(stderr, "To look further: %s report --host NAME", program);
     return status == EXIT_HOST_FAILED ? stored_reach_status(store, id, HOST_BUSY) : status;
 }

@@ -22,6 +22,11 @@ paths:
   /metrics:
     get:
       summary: Each host's standing results and their age, for Prometheus
+      parameters:
+        - name: suite
+          in: query
+          description: The tests whose figures it holds
+          schema: {type: string, default: quick}
       responses:
         "200": {description: The text exposition format, content: {text/plain: {}}}
         default: {$ref: "#/components/responses/Error"}

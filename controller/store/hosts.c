@@ -182,21 +182,26 @@ static void absorb(struct host_result **known, struct host_result **latest, bool
     *known = g_steal_pointer(latest);
 }
 
+enum host_state store_host_state(const struct run_info *run, const struct host_row *row)
+{
+    bool open = row->state == HOST_PENDING || row->state == HOST_RUNNING;
+    return open && run->state == RUN_INTERRUPTED ? HOST_INTERRUPTED
+           : open && run->state == RUN_CANCELLED ? HOST_CANCELLED
+                                                 : row->state;
+}
+
 static void settle_state(struct host_result *host, const struct run_info *run,
                          const struct host_row *row)
 {
-    host->state = row->state;
-    if (host->state != HOST_PENDING && host->state != HOST_RUNNING)
-        return;
-    if (run->state == RUN_INTERRUPTED) {
-        host->state = HOST_INTERRUPTED;
-        host->reason = "the controller stopped before the host was done";
-    } else if (run->state == RUN_CANCELLED) {
-        host->state = HOST_CANCELLED;
-        host->reason = "the run was cancelled";
-    } else if (!*host->reason) {
-        host->reason = host->state == HOST_PENDING ? "not started yet" : "not finished yet";
-    }
+    host->state = store_host_state(run, row);
+    if (host->state != row->state)
+        host->reason = host->state == HOST_CANCELLED
+                           ? "the run was cancelled"
+                           : "the controller stopped before the host was done";
+    else if (host->state == HOST_PENDING && !*host->reason)
+        host->reason = "not started yet";
+    else if (host->state == HOST_RUNNING && !*host->reason)
+        host->reason = "not finished yet";
 }
 
 struct host_result *store_read_host(struct store *store, const struct run_info *run,

@@ -71,6 +71,8 @@ GArray *store_list_host_runs(struct store *store, struct arena *arena, const cha
 /* The one row of that name in a run, or none. */
 GArray *store_find_host(struct store *store, struct arena *arena, int64_t run_id, const char *name,
                         struct error *error);
+/* The row's state, given what has become of its run. */
+enum host_state store_host_state(const struct run_info *run, const struct host_row *row);
 /* The set of the keys of the hosts' labels in a run, or with 0 in any. */
 GHashTable *store_list_label_keys(struct store *store, int64_t run_id, struct error *error);
 /* Every host's name (const char *). */

@@ -1,0 +1,31 @@
+#include "cli/command.h"
+#include "cli/targets.h"
+#include "console/console.h"
+
+enum exit_status console_command(const struct invocation *invocation)
+{
+    struct console_options options = {0};
+    struct inventory_request request = {0};
+    const struct usage usage = {
+        .command = "fleetbw console",
+        .synopsis = "(-w LIST | -i FILE) [OPTION]...",
+        .summary =
+            "Serves a page, an API and metrics for these hosts, and prints a link to sign in\n"
+            "with. It shares its history with the other commands. Any address but loopback\n"
+            "needs TLS. Ctrl-C stops it, and cancels its checks.",
+        .example = "fleetbw console -i hosts.ini\n"
+                   "fleetbw console -i hosts.ini --listen 0.0.0.0:7740 --token-file tokens \\\n"
+                   "    --tls-cert cert.pem --tls-key key.pem",
+        .options = (struct option_spec[]){TARGET_OPTIONS(&request), CONSOLE_OPTIONS(&options), {0}},
+    };
+    struct error error;
+    if (!options_parse(invocation->arena, &usage, invocation->argv, NULL, &error))
+        return command_stop(&error);
+    options.encoding = request.encoding;
+    g_autoptr(GPtrArray) targets = targets_load(&request, &error);
+    g_autoptr(Console) console = targets ? console_open(&options, &error) : NULL;
+    const char *tls_dir = arena_printf(invocation->arena, "%s/pki", invocation->home);
+    return console && console_serve(console, invocation->home, tls_dir, targets, &error)
+               ? EXIT_OK
+               : command_stop(&error);
+}

@@ -1,0 +1,149 @@
+/* Choosing, starting, following and cancelling a check. */
+#include <inttypes.h>
+
+#include "console/api.h"
+#include "model/hostrange.h"
+#include "report/text.h"
+#include "run/selection.h"
+
+static const char *const SUITES[] = {"quick", "standard", "full", NULL};
+
+/* A soak draws a fleet's full power for long, and tests across hosts need their groups chosen: both
+ * are for the command line. */
+static bool is_offered(const struct test *test)
+{
+    return !(test->suites & (SUITE_SOAK | SUITE_MULTINODE));
+}
+
+bool api_tests(struct call *call)
+{
+    char **names = arena_alloc(call->arena, (catalogue_count() + 1) * sizeof *names);
+    for (size_t i = 0, count = 0; i < catalogue_count(); i++)
+        if (is_offered(catalogue_at(i)))
+            names[count++] = (char *)catalogue_at(i)->name;
+    json_t *document = selection_describe(names);
+    json_object_set_new(document, "suites", json_pack("[sss]", SUITES[0], SUITES[1], SUITES[2]));
+    return call_reply_json(call, 200, document);
+}
+
+bool api_selection(struct call *call)
+{
+    json_auto_t *body = body_read(call, SELECTION_MEMBERS);
+    json_auto_t *unknown = json_array();
+    g_autoptr(GPtrArray) targets =
+        body ? directory_select(call->service->directory, call, body, "", unknown) : NULL;
+    if (!targets)
+        return false;
+    const char **names = arena_alloc(call->arena, (targets->len + 1) * sizeof *names);
+    json_t *hosts = json_array();
+    for (size_t i = 0; i < targets->len; i++) {
+        names[i] = ((const struct target *)targets->pdata[i])->name;
+        json_array_append_new(hosts, json_string(names[i]));
+    }
+    g_autofree char *list = hostrange_fold_compact(names, targets->len);
+    return call_reply_json(call, 200,
+                           json_pack("{si so ss sO}", "count", (int)targets->len, "hosts", hosts,
+                                     "host_list", list, "unknown", unknown));
+}
+
+static bool choose_tests(struct call *call, json_t *body, Fb__RunPlan *plan)
+{
+    json_t *tests = json_object_get(body, "tests");
+    struct selection selection = {.suite = json_string_value(json_object_get(body, "suite"))};
+    struct error error;
+    if (selection.suite && !options_choose("suite", selection.suite, SUITES, NULL, &error))
+        return call_fail(call, "suite", &error);
+    if (tests && json_array_size(tests) == 0 && !selection.suite)
+        return call_refuse(call, 400, "tests", "choose at least one test, or a suite");
+    if (json_array_size(tests))
+        selection.names = arena_alloc(call->arena, (json_array_size(tests) + 1) * sizeof(char *));
+    for (size_t i = 0; i < json_array_size(tests); i++) {
+        const char *name = json_string_value(json_array_get(tests, i));
+        const struct test *test = catalogue_find(name);
+        if (!test || !is_offered(test))
+            return call_refuse(call, 400, "tests",
+                               "a check has no test '%s'; /api/v1/tests lists them", name);
+        selection.names[i] = (char *)test->name;
+    }
+    return selection_plan(call->arena, selection, plan, &error) || call_fail(call, "tests", &error);
+}
+
+/* It points into `body`. */
+static Fb__RunPlan *make_plan(struct call *call, json_t *body)
+{
+    struct arena *arena = call->arena;
+    Fb__RunPlan *plan = message_new(arena, &fb__run_plan__descriptor);
+    plan->request = message_new(arena, &fb__job_request__descriptor);
+    plan->request->settings = message_new(arena, &fb__settings__descriptor);
+    plan->timeout_s = AGENDA_DEFAULT_TIMEOUT_S;
+    plan->parallel = json_integer_value(json_object_get(body, "parallel"));
+    plan->started_by = (char *)call->holder;
+    json_t *labels = json_object_get(body, "labels");
+    for (void *at = json_object_iter(labels); at; at = json_object_iter_next(labels, at)) {
+        Fb__Label *label = message_new(arena, &fb__label__descriptor);
+        label->key = (char *)json_object_iter_key(at);
+        label->value = (char *)json_string_value(json_object_iter_value(at));
+        MESSAGE_APPEND(arena, plan, labels, label);
+    }
+    return choose_tests(call, body, plan) ? plan : NULL;
+}
+
+bool api_prepare_check(struct call *call)
+{
+    static const struct member MEMBERS[] = {
+        {"select", MEMBER_OBJECT, true},  {"suite", MEMBER_TEXT, false},
+        {"tests", MEMBER_TEXTS, false},   {"parallel", MEMBER_COUNT, false},
+        {"labels", MEMBER_LABELS, false}, {0},
+    };
+    json_auto_t *body = body_read(call, MEMBERS);
+    json_t *select = json_object_get(body, "select");
+    if (!body || !members_check(call, select, "select.", SELECTION_MEMBERS))
+        return false;
+    g_autoptr(GPtrArray) targets =
+        directory_select(call->service->directory, call, select, "select.", NULL);
+    const Fb__RunPlan *plan = targets ? make_plan(call, body) : NULL;
+    if (!plan)
+        return false;
+    if (targets->len == 0)
+        return call_refuse(call, 400, "select", "that selects no host");
+    int64_t id = 0;
+    struct error error;
+    call->handover = checks_prepare(call->service->checks, plan, targets, &id, &error);
+    if (!call->handover)
+        return error.status == STATUS_BUSY ? call_refuse(call, 503, NULL, "%s", error.message)
+                                           : call_fail(call, "labels", &error);
+    /* The run is stored, so it is launched even if it cannot be described. */
+    json_t *run = api_describe_run(call, id);
+    if (run)
+        call_reply_json(call, 201, run);
+    return true;
+}
+
+bool api_launch_check(struct call *call)
+{
+    struct error error;
+    if (check_launch(call->handover, &error))
+        return true;
+    error.status = STATUS_FAILED; /* such as missing certificates, which no request can mend */
+    return call_fail(call, NULL, &error);
+}
+
+bool api_cancel_check(struct call *call)
+{
+    int64_t id = *(const int64_t *)call->handover;
+    struct run *run = checks_find(call->service->checks, id);
+    if (!run)
+        return call_refuse(
+            call, 409, "id",
+            "this console is not running run %" PRId64 ": it has ended, or is a command's", id);
+    text_line(stderr, "Run %" PRId64 " is being cancelled by %s.", id, call->holder);
+    run_cancel(run);
+    call->reply.status = 202;
+    return true;
+}
+
+bool api_follow_run(struct call *call)
+{
+    feeds_join(call->service->feeds, call, *(const int64_t *)call->handover);
+    return true;
+}

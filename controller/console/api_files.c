@@ -1,0 +1,250 @@
+/* Reports and comparisons going out, and vendors' files coming in. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "console/api.h"
+#include "model/hostrange.h"
+#include "report/comparison_formats.h"
+#include "report/comparison_words.h"
+#include "report/text.h"
+#include "run/imported.h"
+#include "run/naming.h"
+
+static const struct {
+    const char *type, *extension;
+} FILES[FORMAT_COUNT] = {
+    [FORMAT_TEXT] = {TYPE_TEXT, "txt"},
+    [FORMAT_JSON] = {TYPE_JSON, "json"},
+    [FORMAT_CSV] = {"text/csv; charset=utf-8", "csv"},
+    [FORMAT_MARKDOWN] = {"text/markdown; charset=utf-8", "md"},
+    [FORMAT_JUNIT] = {"application/xml", "xml"},
+    [FORMAT_PROMETHEUS] = {TYPE_TEXT, "prom"},
+    [FORMAT_HTML] = {"text/html; charset=utf-8", "html"},
+};
+
+static bool fail_to_spool(struct call *call)
+{
+    struct error error;
+    error_set(&error, STATUS_FAILED, "cannot write the download in %s: %s", call->service->home,
+              g_strerror(errno));
+    return call_fail(call, NULL, &error);
+}
+
+/* A download goes to a file with no name, so that it takes no memory, a slow client holds no
+ * thread, and a failure can still be told as one. It lies beside the history, as /tmp is often
+ * memory. */
+static bool open_download(struct call *call)
+{
+    char *path = arena_printf(call->arena, "%s/.download-XXXXXX", call->service->home);
+    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return fail_to_spool(call);
+    unlink(path);
+    if (!(call->reply.file = fdopen(fd, "w")))
+        g_error("cannot write a download: out of memory");
+    return true;
+}
+
+static bool finish_download(struct call *call, enum format format, const char *subject,
+                            const char *host)
+{
+    struct reply *reply = &call->reply;
+    if (fflush(reply->file) != 0 || ferror(reply->file))
+        return fail_to_spool(call);
+    char *stem =
+        arena_printf(call->arena, "fleetbw-%s%s%.80s", subject, host ? "-" : "", host ? host : "");
+    g_string_append_printf(reply->headers,
+                           "Content-Disposition: attachment; filename=\"%s.%s\"\r\n",
+                           g_strcanon(stem, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-.", '_'),
+                           FILES[format].extension);
+    reply->status = 200;
+    reply->type = FILES[format].type;
+    reply->file_bytes = ftello(reply->file);
+    return true;
+}
+
+static bool open_report(struct call *call, struct report_options *options)
+{
+    int format = FORMAT_JSON;
+    if (!query_choice(call, "format", FORMAT_NAMES, &format) || !open_download(call))
+        return false;
+    *options = (struct report_options){format, call->reply.file, .detail = query_text(call, "host"),
+                                       .now_ms = g_get_real_time() / 1000};
+    return true;
+}
+
+bool api_run_report(struct call *call)
+{
+    struct report_options options;
+    if (!api_find_run(call) || !open_report(call, &options))
+        return false;
+    int64_t id = *(const int64_t *)call->handover;
+    char *hosts[] = {(char *)query_text(call, "host"), NULL};
+    struct error error;
+    if (!review_run(call->store, id, *hosts ? hosts : NULL, NULL, &options, &(struct tally){0},
+                    &error))
+        return call_fail(call, "host", &error);
+    return finish_download(call, options.format, arena_printf(call->arena, "run-%" PRId64, id),
+                           *hosts);
+}
+
+static bool is_known(struct call *call, const char *name)
+{
+    g_autoptr(GArray) rows =
+        store_list_host_runs(call->store, call->arena, name, &(struct error){0});
+    return !rows || rows->len || directory_find(call->service->directory, name) >= 0;
+}
+
+bool api_fleet_report(struct call *call)
+{
+    const char *host = query_text(call, "host");
+    if (host && !is_known(call, host))
+        return call_refuse(call, 400, "host",
+                           "there is no host '%s' in the inventory or the history", host);
+    struct report_options options;
+    if (!open_report(call, &options))
+        return false;
+    GPtrArray *all = call->service->directory->names;
+    g_autoptr(GPtrArray) names = host ? g_ptr_array_new() : g_ptr_array_copy(all, NULL, NULL);
+    if (host)
+        g_ptr_array_add(names, (char *)host);
+    struct error error;
+    g_autoptr(Fleet) fleet = host
+                                 ? standing_open_fleet(call->service->standing, call->store, &error)
+                                 : fleet_open(call->store, all, NULL, &error);
+    if (!fleet || !fleet_review(fleet, names, &options, &(struct tally){0}, &error))
+        return call_fail(call, NULL, &error);
+    return finish_download(call, options.format, "fleet", host);
+}
+
+bool api_labels(struct call *call)
+{
+    struct error error;
+    g_autoptr(GHashTable) found = store_list_label_keys(call->store, 0, &error);
+    if (!found)
+        return call_fail(call, NULL, &error);
+    g_autoptr(GList) keys =
+        g_list_sort(g_hash_table_get_keys(found), (GCompareFunc)hostrange_compare);
+    json_t *list = json_array();
+    for (GList *key = keys; key; key = key->next)
+        json_array_append_new(list, json_string(key->data));
+    return call_reply_json(call, 200, json_pack("{so}", "keys", list));
+}
+
+/* The comparing code words its errors for the command line, and so names the option at fault. */
+static const char *field_of(const struct compare_options *options, const struct error *error)
+{
+    static const char *const FIELDS[][2] = {{"--against", "against"},
+                                            {"--weights", "weights"},
+                                            {"--precision", "precision"},
+                                            {"--model-size", "model_size"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(FIELDS); i++)
+        if (strstr(error->message, FIELDS[i][0]))
+            return FIELDS[i][1];
+    return options->by ? "by" : "side";
+}
+
+static const struct comparison *load_comparison(struct call *call)
+{
+    struct compare_options options = {query_text(call, "by"),        query_text(call, "against"),
+                                      query_text(call, "weights"),   query_text(call, "model_size"),
+                                      query_text(call, "precision"), false};
+    if (!query_flag(call, "no_prices", &options.no_prices))
+        return NULL;
+    struct error error;
+    g_autoptr(GArray) picks = naming_parse_picks(call->store, call->arena,
+                                                 query_texts(call, "side"), !options.by, &error);
+    const struct comparison *comparison =
+        picks ? comparing_load(call->store, call->arena, picks, &options, &error) : NULL;
+    if (!comparison)
+        call_fail(call, picks ? field_of(&options, &error) : "side", &error);
+    return comparison;
+}
+
+bool api_comparison(struct call *call)
+{
+    int format = -1;
+    bool full = false;
+    if (!query_choice(call, "format", FORMAT_NAMES, &format) || !query_flag(call, "full", &full))
+        return false;
+    if (format >= 0 && !(COMPARISON_FORMATS & FORMAT_BIT(format)))
+        return call_refuse(call, 400, "format",
+                           "a comparison comes as text, json, csv, markdown or html");
+    const struct comparison *comparison = load_comparison(call);
+    if (!comparison || (format >= 0 && !open_download(call)))
+        return false;
+    if (format >= 0) {
+        comparison_write(comparison, format, full, call->reply.file);
+        return finish_download(call, format, "comparison", NULL);
+    }
+    json_t *answer = json_array();
+    for (const char **sentence = comparison_answer(call->arena, comparison); *sentence; sentence++)
+        json_array_append_new(answer, json_string(*sentence));
+    return call_reply_json(
+        call, 200,
+        json_pack("{so so}", "answer", answer, "comparison", comparison_json(comparison)));
+}
+
+static struct import *read_upload(struct call *call)
+{
+    char *paths[] = {(char *)query_text(call, "filename"), NULL};
+    Fb__RunPlan given = FB__RUN_PLAN__INIT;
+    struct error error;
+    if (!*paths || call->body->len == 0) {
+        call_refuse(call, 400, *paths ? "body" : "filename",
+                    *paths ? "the file is empty"
+                           : "give the file's name as the parameter filename");
+        return NULL;
+    }
+    if (!naming_parse_labels(call->arena, query_texts(call, "label"), &given, &error)) {
+        call_fail(call, "label", &error);
+        return NULL;
+    }
+    FILE *stream = fmemopen(call->body->str, call->body->len, "r");
+    if (!stream)
+        g_error("cannot read an upload: out of memory");
+    const struct import_request request = {.paths = paths,
+                                           .stream = stream,
+                                           .encoding = query_text(call, "encoding"),
+                                           .host = query_text(call, "host"),
+                                           .n_labels = given.n_labels,
+                                           .labels = given.labels};
+    struct import *import = import_read(&request, &error);
+    fclose(stream);
+    if (!import)
+        call_fail(call,
+                  strstr(error.message, "--encoding") ? "encoding"
+                  : strstr(error.message, "--host")   ? "host"
+                                                      : "body",
+                  &error);
+    return import;
+}
+
+bool api_import(struct call *call)
+{
+    g_autoptr(Import) import = read_upload(call);
+    if (!import)
+        return false;
+    import->plan->started_by = (char *)call->holder;
+    int64_t id = 0;
+    struct error error;
+    if (!imported_store(call->store, import, &id, &error))
+        return call_fail(call, "body", &error);
+    text_line(stderr, "Run %" PRId64 ": a file of %u host%s, by %s.", id, import->hosts->len,
+              text_plural(import->hosts->len), call->holder);
+    standing_nudge(call->service->standing);
+    json_t *run = api_describe_run(call, id);
+    if (!run)
+        return false;
+    json_t *hosts = json_array(), *warnings = json_array();
+    for (size_t i = 0; i < import->hosts->len; i++)
+        json_array_append_new(
+            hosts, json_string(((const struct packed_host *)import->hosts->pdata[i])->name));
+    for (size_t i = 0; i < import->warnings->len; i++)
+        json_array_append_new(warnings, json_string(import->warnings->pdata[i]));
+    return call_reply_json(
+        call, 201, json_pack("{so so so}", "run", run, "hosts", hosts, "warnings", warnings));
+}

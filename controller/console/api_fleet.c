@@ -1,0 +1,68 @@
+/* The inventory, and its hosts as they stand. */
+#include <stdlib.h>
+
+#include "console/api.h"
+#include "report/json_values.h"
+#include "run/selection.h"
+
+bool api_fleet(struct call *call)
+{
+    struct standing *standing = call->service->standing;
+    g_autoptr(Snapshot) snapshot = standing_await(standing);
+    struct error error;
+    json_t *status = standing_describe(standing, snapshot, call->store, &error);
+    if (!status)
+        return call_fail(call, NULL, &error);
+    json_object_set_new(status, "summary", json_of_tally(&snapshot->board->tally));
+    return board_list_hosts(snapshot->board, call, status);
+}
+
+bool api_fleet_findings(struct call *call)
+{
+    g_autoptr(Snapshot) snapshot = standing_await(call->service->standing);
+    return board_list_findings(snapshot->board, call);
+}
+
+static void write_metrics(const struct board *board, const struct report_options *options)
+{
+    g_autoptr(Report) report = report_create(options, NULL, board->tiles->len);
+    for (size_t i = 0; i < board->tiles->len; i++) {
+        Fb__HostDigest *digest = tile_digest(board->tiles->pdata[i]);
+        report_add_digest(report, digest);
+        fb__host_digest__free_unpacked(digest, NULL);
+    }
+    report_finish(report, &(struct tally){0});
+}
+
+bool api_metrics(struct call *call)
+{
+    const char *suite = query_text(call, "suite");
+    struct error error;
+    char **tests = selection_resolve(call->arena,
+                                     &(struct selection){.suite = suite ? suite : "quick"}, &error);
+    if (!tests)
+        return call_fail(call, "suite", &error);
+    /* A failed scrape is better than one in which every finding has gone. */
+    g_autoptr(Snapshot) snapshot = standing_await(call->service->standing);
+    if (!snapshot->revision)
+        return call_refuse(call, 503, NULL, "the hosts have not been judged yet; try again soon");
+    char *text = NULL;
+    size_t size_bytes = 0;
+    FILE *out = open_memstream(&text, &size_bytes);
+    if (!out)
+        g_error("cannot write the metrics: out of memory");
+    write_metrics(snapshot->board,
+                  &(struct report_options){FORMAT_PROMETHEUS, out, tests,
+                                           .now_ms = g_get_real_time() / 1000,
+                                           .scraped = call->service->directory->targets});
+    fclose(out);
+    call->reply.status = 200;
+    call->reply.type = "text/plain; version=0.0.4; charset=utf-8";
+    call->reply.body = g_bytes_new_with_free_func(text, size_bytes, free, text);
+    return true;
+}
+
+bool api_inventory(struct call *call)
+{
+    return call_reply_json(call, 200, directory_describe(call->service->directory));
+}

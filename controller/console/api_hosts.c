@@ -1,0 +1,190 @@
+/* One host: as it stands, within a run, and from run to run. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "console/api.h"
+#include "model/hostrange.h"
+#include "report/coverage.h"
+#include "report/digest_json.h"
+#include "report/html/host_data.h"
+#include "report/json_values.h"
+#include "report/text.h"
+
+#define SET json_object_set_new
+
+static int compare_names(const void *a, const void *b)
+{
+    return hostrange_compare(*(const char *const *)a, *(const char *const *)b);
+}
+
+bool api_hosts(struct call *call)
+{
+    const struct directory *directory = call->service->directory;
+    const char *search = query_text(call, "search");
+    struct paging paging;
+    struct error error;
+    if (!paging_read(call, LIST_LONG, &paging))
+        return false;
+    g_autoptr(GPtrArray) stored = store_list_names(call->store, call->arena, &error);
+    if (!stored)
+        return call_fail(call, NULL, &error);
+    g_autoptr(GPtrArray) names = g_ptr_array_copy(directory->names, NULL, NULL);
+    for (size_t i = 0; i < stored->len; i++)
+        if (directory_find(directory, stored->pdata[i]) < 0)
+            g_ptr_array_add(names, stored->pdata[i]);
+    g_ptr_array_sort(names, compare_names);
+    json_t *hosts = json_array();
+    for (size_t i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        if ((!search || strcasestr(name, search)) && paging_takes(&paging))
+            json_array_append_new(hosts, json_pack("{ss sb}", "name", name, "in_inventory",
+                                                   directory_find(directory, name) >= 0));
+    }
+    json_t *page = paging_describe(&paging);
+    SET(page, "hosts", hosts);
+    return call_reply_json(call, 200, page);
+}
+
+/* The rows (struct host_row) of the host that the path names, oldest first. */
+static GArray *list_rows(struct call *call)
+{
+    struct error error;
+    g_autoptr(GArray) rows = store_list_host_runs(call->store, call->arena, call->operand, &error);
+    if (!rows)
+        call_fail(call, "name", &error);
+    else if (rows->len == 0 && directory_find(call->service->directory, call->operand) < 0)
+        call_refuse(call, 404, "name", "there is no host '%s' in the inventory or the history",
+                    call->operand);
+    else
+        return g_steal_pointer(&rows);
+    return NULL;
+}
+
+static struct host_result *judge_standing(struct call *call, struct error *error)
+{
+    g_autoptr(Fleet) fleet = standing_open_fleet(call->service->standing, call->store, error);
+    return fleet ? fleet_judge(fleet, call->operand, error) : NULL;
+}
+
+/* The norms of a run that is still going would have to be worked out for each request. */
+static struct host_result *judge_in_run(struct call *call, struct assessor *assessor,
+                                        const struct host_row *row, struct error *error)
+{
+    if (assessor_run(assessor)->state != RUN_RUNNING)
+        return assessor_judge(assessor, row, error);
+    g_autoptr(Fleet) fleet = standing_open_fleet(call->service->standing, call->store, error);
+    return fleet ? fleet_judge_row(fleet, row, error) : NULL;
+}
+
+static json_t *describe_host(struct call *call, const struct host_result *host, bool standing)
+{
+    const struct directory *directory = call->service->directory;
+    int place = directory_find(directory, host->name);
+    json_t *object = host_data_describe_whole(host);
+    SET(object, "in_inventory", json_boolean(place >= 0));
+    if (standing && place >= 0)
+        directory_describe_target(directory->targets->pdata[place], object);
+    if (host->run_id)
+        SET(object, "run", json_sprintf("%" PRId64, host->run_id));
+    struct run_info run;
+    if (host->run_id &&
+        store_read_run(call->store, call->arena, host->run_id, &run, &(struct error){0}) &&
+        run.state == RUN_RUNNING)
+        SET(object, "provisional", json_true());
+    int64_t oldest_ms = coverage_oldest_ms(host);
+    if (oldest_ms)
+        SET(object, "age_s", json_integer(MAX(g_get_real_time() / 1000 - oldest_ms, 0) / 1000));
+    return object;
+}
+
+bool api_host(struct call *call)
+{
+    const char *run = query_text(call, "run");
+    g_autoptr(GArray) rows = list_rows(call);
+    g_autoptr(Assessor) assessor = rows && run ? api_open_run(call, run, "run") : NULL;
+    if (!rows || (run && !assessor))
+        return false;
+    const struct host_row *row = NULL;
+    for (size_t i = 0; run && i < rows->len; i++)
+        if (g_array_index(rows, struct host_row, i).run_id == assessor_run(assessor)->id)
+            row = &g_array_index(rows, struct host_row, i);
+    if (run && !row)
+        return call_refuse(call, 404, "run", "there is no host '%s' in run %s", call->operand, run);
+    struct error error;
+    g_autoptr(HostResult) host =
+        row ? judge_in_run(call, assessor, row, &error) : judge_standing(call, &error);
+    return host ? call_reply_json(call, 200, describe_host(call, host, !row))
+                : call_fail(call, "name", &error);
+}
+
+static json_t *describe_visit(struct call *call, const struct host_row *row, struct error *error)
+{
+    g_autoptr(Assessor) assessor = assessor_open(call->store, row->run_id, NULL, error);
+    json_auto_t *cohorts = assessor ? shelf_cohorts(call->service->shelf, assessor, error) : NULL;
+    g_autoptr(HostResult) host = cohorts ? assessor_judge(assessor, row, error) : NULL;
+    if (!host)
+        return NULL;
+    const Fb__HostDigest *digest = digest_host(host->arena, host);
+    json_t *tests = json_array();
+    for (size_t i = 0; i < host->tests->len; i++) {
+        const Fb__TestResult *result = g_array_index(host->tests, struct host_test, i).result;
+        json_auto_t *heading = json_of_test_heading(result);
+        json_t *test = digest_json_result(digest, result);
+        json_object_set(test, "settings", json_object_get(heading, "settings"));
+        json_array_append_new(tests, test);
+    }
+    g_autofree char *what = text_of_plan(assessor_run(assessor)->plan);
+    json_t *visit = digest_json_host(digest);
+    json_object_del(visit, "name");
+    json_object_del(visit, "cohort");
+    json_object_update_new(visit, json_pack("{so ss so so so*}", "run",
+                                            json_sprintf("%" PRId64, row->run_id), "what", what,
+                                            "measured_at", json_of_time(host->measured_ms), "tests",
+                                            tests, "cohort", cohorts_find(cohorts, digest)));
+    return visit;
+}
+
+/* NULL for a host that is in none. */
+static json_t *find_standing_cohort(struct call *call)
+{
+    int place = directory_find(call->service->directory, call->operand);
+    if (place < 0)
+        return NULL;
+    g_autoptr(Snapshot) snapshot = standing_await(call->service->standing);
+    Fb__HostDigest *digest = tile_digest(snapshot->board->tiles->pdata[place]);
+    json_t *cohort = cohorts_find(snapshot->board->cohorts, digest);
+    fb__host_digest__free_unpacked(digest, NULL);
+    return cohort;
+}
+
+static int compare_marks(const void *a, const void *b)
+{
+    int64_t first = ((const struct run_mark *)a)->id, second = ((const struct run_mark *)b)->id;
+    return (first > second) - (first < second);
+}
+
+bool api_history(struct call *call)
+{
+    struct paging paging;
+    struct error error;
+    g_autoptr(GArray) rows = paging_read(call, LIST_SHORT, &paging) ? list_rows(call) : NULL;
+    g_autoptr(GArray) ended = rows ? store_list_ended(call->store, &error) : NULL;
+    if (!ended)
+        return rows && call_fail(call, NULL, &error);
+    json_auto_t *history = json_array();
+    for (size_t i = rows->len; i-- > 0;) {
+        const struct host_row *row = &g_array_index(rows, struct host_row, i);
+        if (!g_array_binary_search(ended, &(struct run_mark){.id = row->run_id}, compare_marks,
+                                   NULL) ||
+            !paging_takes(&paging))
+            continue;
+        json_t *visit = describe_visit(call, row, &error);
+        if (!visit)
+            return call_fail(call, NULL, &error);
+        json_array_append_new(history, visit);
+    }
+    json_t *page = paging_describe(&paging);
+    json_object_update_new(page, json_pack("{ss so* sO}", "host", call->operand, "cohort",
+                                           find_standing_cohort(call), "history", history));
+    return call_reply_json(call, 200, page);
+}

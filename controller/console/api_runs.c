@@ -1,0 +1,116 @@
+/* Stored runs. */
+#include "console/api.h"
+#include "report/json_values.h"
+#include "report/text.h"
+#include "run/naming.h"
+
+struct assessor *api_open_run(struct call *call, const char *text, const char *field)
+{
+    int64_t *id = call->handover = arena_alloc(call->arena, sizeof *id);
+    struct error error;
+    struct assessor *assessor = naming_find_run(call->store, text, id, &error)
+                                    ? assessor_open(call->store, *id, NULL, &error)
+                                    : NULL;
+    if (!assessor && error.status == STATUS_INVALID)
+        call_refuse(call, 404, field, "there is no run '%s'", text);
+    else if (!assessor)
+        call_fail(call, field, &error);
+    return assessor;
+}
+
+static json_t *describe_briefly(struct call *call, struct assessor *assessor, struct error *error)
+{
+    const struct run_info *run = assessor_run(assessor);
+    json_t *brief = shelf_brief(call->service->shelf, call->store, assessor, error);
+    if (!brief)
+        return NULL;
+    g_autofree char *what = text_of_plan(run->plan);
+    json_t *object = json_of_run(run);
+    json_object_update_new(
+        object,
+        json_pack("{ss sI sb}", "what", what, "hosts", (json_int_t)run->hosts, "can_cancel",
+                  run->state == RUN_RUNNING && checks_have(call->service->checks, run->id)));
+    json_object_update_new(object, brief);
+    return object;
+}
+
+json_t *api_describe_run(struct call *call, int64_t id)
+{
+    struct error error;
+    g_autoptr(Assessor) assessor = assessor_open(call->store, id, NULL, &error);
+    json_auto_t *cohorts = assessor ? shelf_cohorts(call->service->shelf, assessor, &error) : NULL;
+    json_t *object = cohorts ? describe_briefly(call, assessor, &error) : NULL;
+    if (!object) {
+        call_fail(call, "id", &error);
+        return NULL;
+    }
+    const Fb__JobRequest *request = assessor_run(assessor)->plan->request;
+    json_t *tests = json_array();
+    for (size_t i = 0; i < request->n_tests; i++)
+        json_array_append_new(tests, json_string(request->tests[i]));
+    json_object_set_new(object, "tests", tests);
+    json_object_set_new(object, "cohorts", json_deep_copy(cohorts));
+    return object;
+}
+
+bool api_runs(struct call *call)
+{
+    struct paging paging;
+    struct error error;
+    if (!paging_read(call, LIST_SHORT, &paging))
+        return false;
+    g_autoptr(GArray) ids = store_list_runs(call->store, &error);
+    if (!ids)
+        return call_fail(call, NULL, &error);
+    json_auto_t *runs = json_array();
+    for (size_t i = 0; i < ids->len; i++) {
+        if (!paging_takes(&paging))
+            continue;
+        g_autoptr(Assessor) assessor =
+            assessor_open(call->store, g_array_index(ids, int64_t, i), NULL, &error);
+        if (!assessor && error.status == STATUS_INVALID) /* pruned just now */
+            continue;
+        json_t *run = assessor ? describe_briefly(call, assessor, &error) : NULL;
+        if (!run)
+            return call_fail(call, NULL, &error);
+        json_array_append_new(runs, run);
+    }
+    json_t *page = paging_describe(&paging);
+    json_object_set(page, "runs", runs);
+    return call_reply_json(call, 200, page);
+}
+
+bool api_find_run(struct call *call)
+{
+    g_autoptr(Assessor) assessor = api_open_run(call, call->operand, "id");
+    return assessor;
+}
+
+bool api_run(struct call *call)
+{
+    json_t *run =
+        api_find_run(call) ? api_describe_run(call, *(const int64_t *)call->handover) : NULL;
+    return run && call_reply_json(call, 200, run);
+}
+
+static struct board *load_board(struct call *call)
+{
+    struct error error;
+    g_autoptr(Assessor) assessor = api_open_run(call, call->operand, "id");
+    struct board *board = assessor ? shelf_board(call->service->shelf, assessor, &error) : NULL;
+    if (assessor && !board)
+        call_fail(call, "id", &error);
+    return board;
+}
+
+bool api_run_hosts(struct call *call)
+{
+    g_autoptr(Board) board = load_board(call);
+    return board && board_list_hosts(board, call, NULL);
+}
+
+bool api_run_findings(struct call *call)
+{
+    g_autoptr(Board) board = load_board(call);
+    return board && board_list_findings(board, call);
+}

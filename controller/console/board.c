@@ -1,0 +1,258 @@
+#include "console/board.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "console/directory.h"
+#include "report/digest_json.h"
+#include "report/json_text.h"
+#include "report/json_values.h"
+
+struct tile_finding {
+    enum verdict severity;
+    enum cause cause;
+    char *json;
+};
+
+struct tile {
+    char *name;
+    enum verdict verdict;
+    int64_t oldest_ms; /* 0 where it has no age */
+    const struct target *target;
+    GBytes *digest;
+    char *json; /* an object that is not yet closed */
+    size_t n_findings;
+    struct tile_finding findings[];
+};
+
+/* A choice is -1, and text NULL, where it does not narrow the list. */
+struct filter {
+    int verdict, severity, cause;
+    const char *search, *group, *key, *value;
+};
+
+static char *text_of(json_t *value)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    json_text_append(text, value);
+    return g_strdup(text->str);
+}
+
+struct tile *tile_create(const Fb__HostDigest *digest, const struct target *target)
+{
+    json_t *line = digest_json_host(digest);
+    if (target)
+        directory_describe_target(target, line);
+    struct tile *tile =
+        g_atomic_rc_box_alloc(sizeof *tile + digest->n_findings * sizeof *tile->findings);
+    *tile = (struct tile){g_strdup(digest->name),
+                          digest->verdict,
+                          target ? digest->oldest_ms : 0,
+                          target,
+                          message_encode(&digest->base),
+                          text_of(line),
+                          digest->n_findings};
+    tile->json[strlen(tile->json) - 1] = '\0';
+    for (size_t i = 0; i < digest->n_findings; i++) {
+        const Fb__FindingDigest *finding = digest->findings[i];
+        tile->findings[i] = (struct tile_finding){finding->severity, finding->cause,
+                                                  text_of(digest_json_finding(digest, finding))};
+    }
+    return tile;
+}
+
+struct tile *tile_create_blank(const char *name, enum host_state state, const struct target *target)
+{
+    Fb__HostDigest digest = FB__HOST_DIGEST__INIT;
+    digest.name = (char *)name;
+    digest.state = state;
+    digest.no_facts = true;
+    return tile_create(&digest, target);
+}
+
+static void tile_clear(void *item)
+{
+    struct tile *tile = item;
+    for (size_t i = 0; i < tile->n_findings; i++)
+        g_free(tile->findings[i].json);
+    g_free(tile->json);
+    g_bytes_unref(tile->digest);
+    g_free(tile->name);
+}
+
+void tile_release(void *tile)
+{
+    if (tile)
+        g_atomic_rc_box_release_full(tile, tile_clear);
+}
+
+Fb__HostDigest *tile_digest(const struct tile *tile)
+{
+    return fb__host_digest__unpack(NULL, g_bytes_get_size(tile->digest),
+                                   g_bytes_get_data(tile->digest, NULL));
+}
+
+GPtrArray *board_create_tiles(size_t count)
+{
+    GPtrArray *tiles = g_ptr_array_new_with_free_func(tile_release);
+    g_ptr_array_set_size(tiles, (int)count);
+    return tiles;
+}
+
+struct board *board_create(GPtrArray *tiles)
+{
+    struct board *board = g_atomic_rc_box_new(struct board);
+    *board = (struct board){g_ptr_array_ref(tiles), {.hosts = tiles->len}, json_array()};
+    struct summary *summary = summary_create();
+    for (size_t i = 0; i < tiles->len; i++) {
+        Fb__HostDigest *digest = tile_digest(tiles->pdata[i]);
+        board->tally.verdicts[digest->verdict]++;
+        board->tally.simulated += digest->source == SOURCE_SIMULATED;
+        summary_add(summary, digest);
+        fb__host_digest__free_unpacked(digest, NULL);
+    }
+    summary_finish(summary);
+    for (size_t c = 0; c < summary->cohorts->len; c++) {
+        const struct summary_cohort *cohort = summary->cohorts->pdata[c];
+        json_t *object = json_of_cohort(cohort), *tests = json_array();
+        for (size_t i = 0; i < cohort->tests->len; i++)
+            json_array_append_new(tests, json_of_cohort_test(cohort->tests->pdata[i]));
+        json_object_set_new(object, "tests", tests);
+        json_array_append_new(board->cohorts, object);
+    }
+    summary_destroy(summary);
+    return board;
+}
+
+static void board_clear(void *item)
+{
+    struct board *board = item;
+    g_ptr_array_unref(board->tiles);
+    json_decref(board->cohorts);
+}
+
+void board_release(struct board *board)
+{
+    g_atomic_rc_box_release_full(board, board_clear);
+}
+
+json_t *cohorts_find(const json_t *cohorts, const Fb__HostDigest *host)
+{
+    for (size_t i = 0; i < json_array_size(cohorts); i++) {
+        const json_t *cohort = json_array_get(cohorts, i);
+        if (g_str_equal(json_string_value(json_object_get(cohort, "name")), host->cohort) &&
+            g_str_equal(json_string_value(json_object_get(cohort, "source")),
+                        host_source_name(host->source)))
+            return json_deep_copy(cohort);
+    }
+    return NULL;
+}
+
+static bool read_filter(struct call *call, struct filter *filter)
+{
+    const char *verdicts[VERDICT_COUNT + 1] = {0}, *causes[CAUSE_COUNT + 1] = {0};
+    for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        verdicts[verdict] = verdict_name(verdict);
+    for (int cause = 0; cause < CAUSE_COUNT; cause++)
+        causes[cause] = cause_name(cause);
+    *filter = (struct filter){-1, -1, -1, .search = query_text(call, "search"),
+                              .group = query_text(call, "group")};
+    char *label = arena_strdup(call->arena, query_text(call, "label"));
+    char *equals = label ? strchr(label, '=') : NULL;
+    if (label && !equals)
+        return call_refuse(call, 400, "label", "label takes KEY=VALUE, such as rack=r1, not '%s'",
+                           label);
+    if (equals) {
+        *equals = '\0';
+        filter->key = label;
+        filter->value = equals + 1;
+    }
+    return query_choice(call, "verdict", verdicts, &filter->verdict) &&
+           query_choice(call, "severity", verdicts + VERDICT_WARN, &filter->severity) &&
+           query_choice(call, "cause", causes, &filter->cause);
+}
+
+static bool admits_finding(const struct filter *filter, const struct tile_finding *finding)
+{
+    return (filter->cause < 0 || filter->cause == (int)finding->cause) &&
+           (filter->severity < 0 || filter->severity + VERDICT_WARN == (int)finding->severity);
+}
+
+static bool admits_tile(const struct filter *filter, const struct tile *tile)
+{
+    bool caused = filter->cause < 0;
+    for (size_t i = 0; i < tile->n_findings; i++)
+        caused |= admits_finding(filter, &tile->findings[i]);
+    return caused && (filter->verdict < 0 || filter->verdict == (int)tile->verdict) &&
+           (!filter->search || strcasestr(tile->name, filter->search)) &&
+           (!filter->group || target_is_in(tile->target, filter->group)) &&
+           (!filter->key || target_has_label(tile->target, filter->key, filter->value));
+}
+
+static void append_item(GString *text, const char *json)
+{
+    g_string_append(text, text->str[text->len - 1] == '[' ? "\n" : ",\n");
+    g_string_append(text, json);
+}
+
+static void append_tile(GString *text, const struct tile *tile, int64_t now_ms, bool figures)
+{
+    append_item(text, tile->json);
+    if (tile->oldest_ms)
+        g_string_append_printf(text, ", \"age_s\": %" PRId64,
+                               MAX(now_ms - tile->oldest_ms, 0) / 1000);
+    if (figures) {
+        Fb__HostDigest *digest = tile_digest(tile);
+        g_string_append(text, ", \"tests\": ");
+        json_text_append(text, digest_json_tests(digest));
+        fb__host_digest__free_unpacked(digest, NULL);
+    }
+    g_string_append_c(text, '}');
+}
+
+/* Closes the list that `text` has begun, and makes the members of `rest` its siblings. */
+static bool reply_list(struct call *call, GString *text, json_t *rest)
+{
+    g_autofree char *members = text_of(rest);
+    g_string_append_printf(text, "\n], %s\n", members + 1);
+    return call_reply_text(call, TYPE_JSON, text);
+}
+
+bool board_list_hosts(const struct board *board, struct call *call, json_t *extra)
+{
+    json_auto_t *given = extra;
+    struct filter filter;
+    struct paging paging;
+    bool figures = false;
+    if (!read_filter(call, &filter) || !paging_read(call, LIST_LONG, &paging) ||
+        !query_flag(call, "figures", &figures))
+        return false;
+    int64_t now_ms = g_get_real_time() / 1000;
+    GString *text = g_string_new("{\"hosts\": [");
+    for (size_t i = 0; i < board->tiles->len; i++)
+        if (admits_tile(&filter, board->tiles->pdata[i]) && paging_takes(&paging))
+            append_tile(text, board->tiles->pdata[i], now_ms, figures);
+    json_t *rest = paging_describe(&paging);
+    json_object_update(rest, given);
+    return reply_list(call, text, rest);
+}
+
+bool board_list_findings(const struct board *board, struct call *call)
+{
+    struct filter filter;
+    struct paging paging;
+    if (!read_filter(call, &filter) || !paging_read(call, LIST_LONG, &paging))
+        return false;
+    GString *text = g_string_new("{\"findings\": [");
+    for (enum verdict severity = VERDICT_FAIL; severity >= VERDICT_WARN; severity--) {
+        for (size_t t = 0; t < board->tiles->len; t++) {
+            const struct tile *tile = board->tiles->pdata[t];
+            for (const struct tile_finding *at = tile->findings;
+                 at < tile->findings + tile->n_findings; at++)
+                if (at->severity == severity && admits_finding(&filter, at) &&
+                    admits_tile(&filter, tile) && paging_takes(&paging))
+                    append_item(text, at->json);
+        }
+    }
+    return reply_list(call, text, paging_describe(&paging));
+}

@@ -1,0 +1,150 @@
+#include "console/console.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "common/readiness.h"
+#include "console/http.h"
+#include "console/listener.h"
+#include "console/service.h"
+#include "report/text.h"
+#include "run/naming.h"
+
+static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
+
+struct console {
+    struct arena *arena;
+    const struct console_options *options;
+    struct listener listener;
+    struct access access;
+    char *invented_token; /* NULL with a token file */
+
+    /* While it serves. */
+    struct service *service;
+    struct http *http;
+    uv_signal_t signals[G_N_ELEMENTS(SIGNALS)];
+};
+
+static bool read_tokens(struct console *console, struct error *error)
+{
+    const struct console_options *options = console->options;
+    g_autoptr(Source) source = source_open(options->token_file, options->encoding, error);
+    return source && tokens_read(console->access.tokens, source, error);
+}
+
+struct console *console_open(const struct console_options *options, struct error *error)
+{
+    struct arena *arena = arena_create();
+    g_autoptr(Console) console = arena_alloc(arena, sizeof *console);
+    *console =
+        (struct console){arena, options, .listener.fd = -1, .access.tokens = tokens_create()};
+    if (!options->token_file)
+        console->invented_token = tokens_invent(console->access.tokens, naming_user(arena));
+    if ((options->token_file && !read_tokens(console, error)) ||
+        !listener_open(&console->listener, arena, options, error))
+        return NULL;
+    console->access.names = console->listener.names;
+    console->access.secure = options->key_path || options->behind_proxy;
+    /* Browsers do not keep the cookies of one host's ports apart. */
+    console->access.cookie = arena_printf(arena, "fleetbw_%u", console->listener.port);
+    return g_steal_pointer(&console);
+}
+
+void console_close(struct console *console)
+{
+    listener_close(&console->listener);
+    tokens_destroy(console->access.tokens);
+    g_free(console->invented_token);
+    arena_destroy(console->arena);
+}
+
+static void stop(struct console *console)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(SIGNALS); i++)
+        uv_close((uv_handle_t *)&console->signals[i], NULL);
+    http_stop(console->http);
+    service_stop(console->service);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    struct console *console = handle->data;
+    struct error error;
+    if (number != SIGHUP || !console->options->token_file)
+        stop(console);
+    else if (read_tokens(console, &error))
+        text_line(stderr, "Read the tokens again.");
+    else
+        text_line(stderr, "fleetbw: %s; the earlier tokens stay in force", error.message);
+}
+
+static void watch_signals(struct console *console, uv_loop_t *loop, sigset_t *before)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < G_N_ELEMENTS(SIGNALS); i++) {
+        uv_signal_init(loop, &console->signals[i]);
+        console->signals[i].data = console;
+        /* Under nohup a terminal's closing must not end the console. */
+        struct sigaction action;
+        sigaction(SIGNALS[i], NULL, &action);
+        if (SIGNALS[i] != SIGHUP || action.sa_handler != SIG_IGN || console->options->token_file)
+            uv_signal_start(&console->signals[i], on_signal, SIGNALS[i]);
+        sigaddset(&set, SIGNALS[i]);
+    }
+    pthread_sigmask(SIG_UNBLOCK, &set, before);
+}
+
+static void announce(const struct console *console, size_t hosts)
+{
+    const char *status = arena_printf(console->arena, "Serving %zu host%s, listening on %s", hosts,
+                                      text_plural(hosts), console->listener.address.whole);
+    text_line(stdout, "Sign in: %s%s%s", console->listener.url,
+              console->invented_token ? "#token=" : "",
+              console->invented_token ? console->invented_token : "");
+    fflush(stdout);
+    text_line(stderr, "%s", status);
+    readiness_announce(status);
+}
+
+/* Several checks may each have many connections, and the clients need theirs too. */
+static void allow_files(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+bool console_serve(struct console *console, const char *home, const char *tls_dir,
+                   const GPtrArray *targets, struct error *error)
+{
+    g_autoptr(Store) store = store_open(home, true, error); /* made now, for every thread to read */
+    if (!store)
+        return false;
+    uv_loop_t loop;
+    int status = uv_loop_init(&loop);
+    if (status < 0)
+        return error_set(error, STATUS_FAILED, "cannot start an event loop: %s",
+                         uv_strerror(status));
+    allow_files();
+    const struct console_options *options = console->options;
+    console->service = service_create(&loop, home, tls_dir, targets, &console->access);
+    console->http =
+        http_create(&loop, &(struct http_setup){console->listener.fd, options->certificate_path,
+                                                options->key_path, service_admit, service_serve,
+                                                console->service});
+    sigset_t caller_mask;
+    watch_signals(console, &loop, &caller_mask);
+    bool ok = http_start(console->http, error);
+    if (ok)
+        announce(console, targets->len);
+    else
+        stop(console);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    pthread_sigmask(SIG_SETMASK, &caller_mask, NULL);
+    http_destroy(console->http);
+    service_destroy(console->service);
+    uv_loop_close(&loop);
+    return ok;
+}

@@ -1,0 +1,19 @@
+/* Runs as server-sent events. A feed holds each host's latest state, and each viewer how much of it
+ * they have had: a slow one skips what is out of date, and costs no more memory. */
+#pragma once
+
+#include "console/checks.h"
+#include "console/workers.h"
+
+struct feeds;
+
+/* The arguments must outlive the feeds. */
+struct feeds *feeds_create(uv_loop_t *loop, const char *home, struct workers *workers,
+                           struct checks *checks);
+/* Call it once every viewer has gone. */
+void feeds_stop(struct feeds *feeds);
+/* Once the loop has run out. */
+void feeds_destroy(struct feeds *feeds);
+
+/* Makes a stored run's events the call's reply, or refuses it when there are too many viewers. */
+void feeds_join(struct feeds *feeds, struct call *call, int64_t run_id);

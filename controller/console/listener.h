@@ -1,0 +1,19 @@
+/* Where the console can be reached: its socket, and the names that it answers to. */
+#pragma once
+
+#include "common/address.h"
+#include "console/console.h"
+
+struct listener {
+    int fd; /* -1 until it is open */
+    uint16_t port;
+    struct address_text address;
+    GPtrArray *names; /* of const char * */
+    const char *url;  /* for a browser */
+};
+
+/* Refuses to serve plain HTTP beyond loopback, unless a proxy provides TLS. Text lives in `arena`.
+ * Close the listener after a failure too. */
+bool listener_open(struct listener *listener, struct arena *arena,
+                   const struct console_options *options, struct error *error);
+void listener_close(struct listener *listener);

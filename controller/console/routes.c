@@ -1,0 +1,141 @@
+#include "console/routes.h"
+
+#include <string.h>
+
+#include "console/api.h"
+
+#define API "/api/v1/"
+#define PAGED "offset limit "
+
+enum {
+    SIGN_IN_MAX_BYTES = 4096,
+    JSON_MAX_BYTES = 4 << 20,
+    UPLOAD_MAX_BYTES = SOURCE_MAX_MIB << 20
+};
+
+// clang-format off
+static const struct route ROUTES[] = {
+    {"GET", "/healthz", CLEARANCE_PROBE, NULL, .then = api_health},
+    {"GET", "/metrics", CLEARANCE_VIEW, "suite", .work = api_metrics},
+    {"GET", API "openapi.yaml", CLEARANCE_NONE, "", .then = api_description},
+
+    {"GET", API "session", CLEARANCE_VIEW, "", .then = api_session},
+    {"POST", API "session", CLEARANCE_NONE, "", .then = api_sign_in,
+     .body_max_bytes = SIGN_IN_MAX_BYTES},
+    {"DELETE", API "session", CLEARANCE_NONE, "", .then = api_sign_out},
+
+    {"GET", API "fleet", CLEARANCE_VIEW, PAGED "search verdict cause group label figures",
+     .work = api_fleet},
+    {"GET", API "fleet/findings", CLEARANCE_VIEW, PAGED "search severity cause",
+     .work = api_fleet_findings},
+    {"GET", API "fleet/report", CLEARANCE_VIEW, "format host", api_fleet_report, .slow = true},
+    {"GET", API "inventory", CLEARANCE_VIEW, "", .work = api_inventory},
+    {"GET", API "tests", CLEARANCE_VIEW, "", .work = api_tests},
+    {"POST", API "selection", CLEARANCE_VIEW, "", api_selection, .body_max_bytes = JSON_MAX_BYTES},
+
+    {"GET", API "runs", CLEARANCE_VIEW, PAGED, .work = api_runs},
+    {"POST", API "runs", CLEARANCE_OPERATE, "", api_prepare_check, api_launch_check,
+     .body_max_bytes = JSON_MAX_BYTES},
+    {"POST", API "runs/*/cancel", CLEARANCE_OPERATE, "", api_run, api_cancel_check,
+     .body_max_bytes = SIGN_IN_MAX_BYTES},
+    {"GET", API "runs/*/events", CLEARANCE_VIEW, "", api_find_run, .then = api_follow_run},
+    {"GET", API "runs/*/hosts", CLEARANCE_VIEW, PAGED "search verdict cause figures",
+     .work = api_run_hosts},
+    {"GET", API "runs/*/findings", CLEARANCE_VIEW, PAGED "search severity cause",
+     .work = api_run_findings},
+    {"GET", API "runs/*/report", CLEARANCE_VIEW, "format host", api_run_report, .slow = true},
+    {"GET", API "runs/*", CLEARANCE_VIEW, "", .work = api_run},
+
+    {"GET", API "hosts", CLEARANCE_VIEW, PAGED "search", .work = api_hosts},
+    {"GET", API "hosts/*", CLEARANCE_VIEW, "run", .work = api_host},
+    {"GET", API "history/*", CLEARANCE_VIEW, PAGED, .work = api_history},
+
+    {"GET", API "labels", CLEARANCE_VIEW, "", .work = api_labels},
+    {"GET", API "comparison", CLEARANCE_VIEW,
+     "side* by against weights model_size precision no_prices full format", api_comparison,
+     .slow = true},
+    {"POST", API "imports", CLEARANCE_OPERATE, "filename host label* encoding", api_import,
+     .body_max_bytes = UPLOAD_MAX_BYTES, .slow = true},
+};
+// clang-format on
+
+static const struct route PAGE = {"GET", "/*", CLEARANCE_NONE, NULL, .then = api_page};
+
+/* The operand, or "" for a pattern that has none; NULL when the path does not fit. */
+static const char *match(struct arena *arena, const char *pattern, const char *path)
+{
+    const char *star = strchr(pattern, '*');
+    if (!star)
+        return g_str_equal(pattern, path) ? "" : NULL;
+    if (strncmp(pattern, path, star - pattern) != 0)
+        return NULL;
+    const char *rest = path + (star - pattern);
+    int length = (int)strcspn(rest, star[1] ? "/" : "");
+    return g_str_equal(rest + length, star + 1) ? arena_printf(arena, "%.*s", length, rest) : NULL;
+}
+
+static bool find_route(struct call *call)
+{
+    const struct request *request = &call->request;
+    if (!g_utf8_validate(request->path, -1, NULL))
+        return call_refuse(call, 400, "path", "the path is not UTF-8");
+    g_autoptr(GString) allowed = g_string_new(NULL);
+    const char *pattern = NULL; /* the first that fits */
+    for (const struct route *route = ROUTES; route < ROUTES + G_N_ELEMENTS(ROUTES); route++) {
+        if ((pattern && !g_str_equal(pattern, route->path)) ||
+            !(call->operand = match(call->arena, route->path, request->path)))
+            continue;
+        pattern = route->path;
+        if (g_str_equal(route->method, request->method)) {
+            call->route = route;
+            return true;
+        }
+        g_string_append_printf(allowed, "%s%s", allowed->len ? ", " : "", route->method);
+    }
+    if (!pattern && g_str_has_prefix(request->path, "/api/"))
+        return call_refuse(call, 404, "path",
+                           "there is nothing at %s; " API "openapi.yaml describes the API",
+                           request->path);
+    if (!pattern && g_str_equal(request->method, PAGE.method)) {
+        call->route = &PAGE;
+        return true;
+    }
+    const char *methods = pattern ? allowed->str : PAGE.method;
+    g_string_append_printf(call->reply.headers, "Allow: %s\r\n", methods);
+    return call_refuse(call, 405, "method", "%s takes only %s", request->path, methods);
+}
+
+static bool check_body(struct call *call)
+{
+    const struct request *request = &call->request;
+    guint64 length = 0;
+    if (request->transfer_encoding)
+        return call_refuse(call, 411, "Content-Length",
+                           "send the body whole, with a Content-Length and no Transfer-Encoding");
+    if (request->content_length &&
+        !g_ascii_string_to_unsigned(request->content_length, 10, 0, INT64_MAX, &length, NULL))
+        return call_refuse(call, 400, "Content-Length", "Content-Length is not a number");
+    if (length > call->route->body_max_bytes)
+        return call_refuse(
+            call, 413, "body",
+            "the body has %" G_GUINT64_FORMAT " bytes, and %s takes at most %zu%s", length,
+            request->path, call->route->body_max_bytes,
+            call->route->work == api_import ? "; use 'fleetbw import' for a larger file" : "");
+    call->body_bytes = length;
+    return true;
+}
+
+bool routes_admit(const struct access *access, struct call *call)
+{
+    if (!find_route(call))
+        return false;
+    const struct route *route = call->route;
+    if ((route->clearance >= CLEARANCE_NONE && !access_check_site(access, call)) ||
+        (route->clearance >= CLEARANCE_VIEW && !access_identify(access, call)))
+        return false;
+    if (route->clearance == CLEARANCE_OPERATE && !call->may_operate)
+        return call_refuse(call, 403, "Authorization",
+                           "the token '%s' may only view; this needs one that may operate",
+                           call->holder);
+    return (!route->parameters || query_check(call, route->parameters)) && check_body(call);
+}

@@ -1,0 +1,39 @@
+/* The inventory's standing verdicts, which a thread of their own keeps up with the history, whoever
+ * adds to it. Any thread may read them. */
+#pragma once
+
+#include "console/board.h"
+#include "console/directory.h"
+#include "run/fleet.h"
+
+/* It is counted, and never changes. */
+struct snapshot {
+    struct board *board; /* with a tile for each of the directory's hosts, in its order */
+    GBytes *norms;       /* NULL until the hosts have been judged */
+    GArray *marks;       /* of struct run_mark: the runs that it takes in */
+    bool exact;          /* and otherwise the norms are older than some of those runs */
+    int64_t revision;    /* 0 until the hosts have been judged */
+};
+
+struct standing;
+
+/* The arguments must outlive it. */
+struct standing *standing_start(const char *home, const struct directory *directory);
+void standing_stop(struct standing *standing);
+/* The history may have changed. */
+void standing_nudge(struct standing *standing);
+
+struct snapshot *standing_take(struct standing *standing);
+/* Likewise, but just after the start it waits a moment for the hosts to be judged. */
+struct snapshot *standing_await(struct standing *standing);
+void snapshot_release(struct snapshot *snapshot);
+
+/* An object with the snapshot's "revision", whether it is "updating", and any "problem". */
+json_t *standing_describe(struct standing *standing, const struct snapshot *snapshot,
+                          struct store *store, struct error *error);
+/* The inventory as a fleet, in which a host is judged as its tile is, with no new census. */
+struct fleet *standing_open_fleet(struct standing *standing, struct store *store,
+                                  struct error *error);
+
+typedef struct snapshot Snapshot;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_release)

@@ -1,0 +1,24 @@
+/* Finds out what has changed in a stored run since the last look. As it reads only the history, it
+ * follows a run of the command line as well as one of the console's. Not for an event loop. */
+#pragma once
+
+#include <jansson.h>
+
+#include "store/store.h"
+
+struct tracker;
+
+struct sighting {
+    enum run_state state;
+    size_t hosts;
+    json_t *states;  /* how many hosts are in each */
+    json_t *changes; /* a list of [position, the API's HostEvent with all its tests] */
+    bool partial;    /* more hosts have changed than one look reads */
+};
+
+/* `home` must outlive it. */
+struct tracker *tracker_create(const char *home, int64_t run_id);
+void tracker_destroy(struct tracker *tracker);
+
+/* The caller releases the sighting's JSON, after a failure too. */
+bool tracker_look(struct tracker *tracker, struct sighting *sighting, struct error *error);
