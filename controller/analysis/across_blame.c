@@ -47,10 +47,16 @@ void across_blame_gpus(struct inquiry *inquiry)
 /* Whether some finding tells of a fault that would slow that part of the GPU. */
 static bool is_accounted_for(const struct inquiry *inquiry, enum part part, uint32_t gpu)
 {
-    static const enum cause CAUSES[][4] = {
-        {CAUSE_SLOW_PEER_LINK, CAUSE_NVLINK_DOWN, CAUSE_LINK_ERRORS, CAUSE_REGRESSION},
-        {CAUSE_SLOW_NETWORK, CAUSE_PCIE_WIDTH, CAUSE_PCIE_SPEED, CAUSE_REGRESSION},
+    static const enum cause CAUSES[][3] = {
+        {CAUSE_SLOW_PEER_LINK, CAUSE_NVLINK_DOWN, CAUSE_LINK_ERRORS},
+        {CAUSE_SLOW_NETWORK, CAUSE_PCIE_WIDTH, CAUSE_PCIE_SPEED},
     };
+    for (size_t i = 0; i < inquiry->shortfalls->len; i++) {
+        const struct shortfall *shortfall =
+            &g_array_index(inquiry->shortfalls, struct shortfall, i);
+        if (shortfall->claimed && shortfall->standing.part == part && shortfall->gpus == gpu)
+            return true;
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(CAUSES[0]); i++)
         if (inquiry_has_finding(inquiry, CAUSES[part == PART_NETWORK][i], gpu))
             return true;

@@ -17,6 +17,7 @@ struct pool {
     struct makeup *makeup;
     GPtrArray *hosts; /* of const char *, those that have figures */
     const char *gap;  /* why the first that has none lacks them */
+    bool aliased;
 };
 
 struct comparer {
@@ -142,6 +143,7 @@ bool comparer_add(struct comparer *comparer, const char *side, const struct host
         return false;
     if (source == SOURCE_IMPORTED)
         pool->side.source = source;
+    pool->aliased |= facts_are_aliased(host->facts);
     pool->side.hosts++;
     pool->side.unsound += unsound;
     g_ptr_array_add(pool->hosts, arena_strdup(comparer->arena, host->name));
@@ -184,6 +186,9 @@ static void add_side(struct arena *arena, struct comparer *comparer, size_t inde
         MESSAGE_APPEND(arena, comparison, notes,
                        arena_printf(arena, "%s has %zu host%s with no figures (%s).", side.name,
                                     side.unmeasured, side.unmeasured == 1 ? "" : "s", pool->gap));
+    if (pool->aliased)
+        MESSAGE_APPEND(arena, comparison, notes,
+                       arena_printf(arena, "%s has figures from %s.", side.name, ALIASED_CAUTION));
     if (side.mixed)
         MESSAGE_APPEND(arena, comparison, notes,
                        arena_printf(arena,
@@ -247,6 +252,8 @@ static bool would_supply(const struct comparison *comparison, const struct figur
                          size_t side)
 {
     const struct figure *own = &row->figures[side];
+    if (row->test && g_str_has_prefix(row->test, "multinode_"))
+        return false;
     if (!own->hosts)
         return !own->waived;
     for (size_t other = 0; other < comparison->n_sides; other++)

@@ -3,6 +3,7 @@
 #include "analysis/margins.h"
 #include "common/protocol.h"
 #include "model/cell.h"
+#include "model/partners.h"
 
 #define DIRECT_TEST "device_to_device_memcpy_write_ce"
 #define STAGED_TEST "device_to_device_memcpy_staged_ce"
@@ -56,7 +57,8 @@ static bool contends(const struct test *test)
 {
     return test->pattern != PATTERN_HOST && test->pattern != PATTERN_HOST_NODES &&
            test->pattern != PATTERN_PAIR && test->pattern != PATTERN_NEIGHBOUR &&
-           test->pattern != PATTERN_LOCAL && test->pattern != PATTERN_STORAGE;
+           test->pattern != PATTERN_LOCAL && test->pattern != PATTERN_STORAGE &&
+           !partners_are_pairs(test);
 }
 
 static bool is_steady(const struct test *test)
@@ -98,6 +100,8 @@ static void note_settings(const struct reader *reader, const struct test *test,
         g_string_append_printf(words, ", method %u", result->method_version);
     if (test && contends(test) && reader->gpus_tested < reader->gpus)
         g_string_append_printf(words, ", %u of %u GPUs", reader->gpus_tested, reader->gpus);
+    if (test && contends(test) && result->group)
+        g_string_append_printf(words, ", among %u GPUs", result->group->gpus);
     reading->settings = arena_strdup(reader->arena, words->len ? words->str + 2 : "");
     reading->usual_settings =
         words->len == usual && (!buffered || settings->buffer_mib == REQUEST_BUFFER_DEFAULT_MIB);
@@ -113,6 +117,20 @@ static double cell_noise(const Fb__Cell *cell, bool steady)
 static const char *why_missing(const Fb__TestResult *result)
 {
     return !result ? "not run" : *result->reason ? result->reason : "no figure";
+}
+
+/* A GPU's best cell stands for it, so that neither its partners' names nor their faults count. */
+static bool stands_for_its_gpu(const Fb__TestResult *result, size_t index)
+{
+    const Fb__Cell *cell = result->cells[index];
+    for (size_t i = 0; cell->hosts && i < result->n_cells; i++) {
+        const Fb__Cell *other = result->cells[i];
+        if (cell_has_figure(other) &&
+            (other->value > cell->value || (other->value == cell->value && i < index)) &&
+            cell_ends(other).near == cell_ends(cell).near)
+            return false;
+    }
+    return true;
 }
 
 /* Takes the cells of the given `params`, or with NULL all of them. `result` may be NULL. */
@@ -137,7 +155,8 @@ static struct reading read_test(const struct reader *reader, const char *name,
     size_t count = 0;
     for (size_t i = 0; result && i < result->n_cells; i++) {
         const Fb__Cell *cell = result->cells[i];
-        if (!cell_has_figure(cell) || (params && params_compare(params, cell->params) != 0))
+        if (!cell_has_figure(cell) || (params && params_compare(params, cell->params) != 0) ||
+            !stands_for_its_gpu(result, i))
             continue;
         sum += cell->value;
         noise += cell_noise(cell, steady);
@@ -258,8 +277,14 @@ static void read_scorecard(const struct reader *reader, GArray *readings)
         {"host_latency", "Host latency", .test = "host_device_latency_sm"},
         {"peer_latency", "Peer latency", .test = "device_to_device_latency_sm"},
         {"tensor", "Tensor fp16", .test = "compute_tensor_fp16"},
+        {"domain", "Across NVLink domain", .test = "multinode_device_to_device_memcpy_write_ce"},
+        {"network_rail", "Network, one rail", .test = "multinode_nccl_sendrecv"},
+        {"network_all_reduce", "Network, all-reduce", .test = "multinode_nccl_all_reduce"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(ROWS); i++) {
+        if (ROWS[i].test && test_is_across(catalogue_find(ROWS[i].test)) &&
+            !find_result(reader, ROWS[i].test))
+            continue;
         struct reading reading =
             ROWS[i].test ? read_named(reader, ROWS[i].test) : ROWS[i].read(reader);
         reading.row.key = ROWS[i].key;

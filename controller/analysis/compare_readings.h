@@ -23,7 +23,8 @@ struct reading {
     const char *reason; /* why it is missing */
 };
 
-/* Of struct reading, with text in `arena` or the host's. Every row of the scorecard is there. */
+/* Of struct reading, with text in `arena` or the host's. Every row of the scorecard is there, but
+ * for those of multi-node tests that the host was not asked for. */
 GArray *readings_take(struct arena *arena, const struct host_result *host);
 
 /* By its facts or, where a log lists none, by its cells. */

@@ -3,6 +3,10 @@
 #include "common/stats.h"
 #include "model/cell.h"
 
+enum {
+    PARTNERS_MAX = 256
+};
+
 static char *copy_text(struct arena *arena, const char *text)
 {
     return arena_strdup(arena, text ? text : "");
@@ -103,6 +107,51 @@ static void add_test(struct arena *arena, const struct host_test *test, Fb__Host
     MESSAGE_APPEND(arena, host, tests, digest);
 }
 
+/* SIZE_MAX once there are too many. */
+static size_t place_of_partner(struct arena *arena, Fb__HostDigest *host, const char *name)
+{
+    for (size_t i = 0; i < host->n_partners; i++)
+        if (g_str_equal(host->partners[i], name))
+            return i;
+    if (host->n_partners == PARTNERS_MAX)
+        return SIZE_MAX;
+    MESSAGE_APPEND(arena, host, partners, copy_text(arena, name));
+    return host->n_partners - 1;
+}
+
+static float worse_of(float worst, const Fb__Cell *cell)
+{
+    if (worst == DIGEST_FAULT || cell_is_fault(cell))
+        return DIGEST_FAULT;
+    if (!cell_has_figure(cell))
+        return worst > 0 ? worst : DIGEST_LOST;
+    return worst > 0 ? MIN(worst, cell->value) : cell->value;
+}
+
+static void add_partners(struct arena *arena, const Fb__TestResult *result, Fb__HostDigest *host)
+{
+    if (!result->n_cells || !result->cells[0]->hosts)
+        return;
+    Fb__PartnersDigest *digest = message_new(arena, &fb__partners_digest__descriptor);
+    for (size_t i = 0; i < result->n_cells; i++) {
+        struct cell_ends ends = cell_ends(result->cells[i]);
+        size_t at = ends.far < 0
+                        ? SIZE_MAX
+                        : place_of_partner(arena, host, ends.far_host ? ends.far_host : host->name);
+        if (at == SIZE_MAX)
+            continue;
+        while (digest->n_worst <= at)
+            MESSAGE_APPEND(arena, digest, worst, 0);
+        digest->worst[at] = worse_of(digest->worst[at], result->cells[i]);
+    }
+    if (!digest->n_worst)
+        return;
+    digest->test = copy_text(arena, result->name);
+    digest->unit = copy_text(arena, result->unit);
+    digest->usual = result->group ? result->group->usual : 0;
+    MESSAGE_APPEND(arena, host, across, digest);
+}
+
 Fb__HostDigest *digest_host(struct arena *arena, const struct host_result *host)
 {
     Fb__HostDigest *digest = message_new(arena, &fb__host_digest__descriptor);
@@ -112,6 +161,7 @@ Fb__HostDigest *digest_host(struct arena *arena, const struct host_result *host)
     digest->verdict = host->verdict;
     digest->gap = copy_text(arena, host->gap);
     digest->cohort = copy_text(arena, host->cohort);
+    digest->aliased = facts_are_aliased(host->facts);
     digest->no_facts = !host->facts;
     digest->hardware = host->facts ? describe_hardware(arena, host->facts) : copy_text(arena, NULL);
     digest->tests_listed = host->tests->len;
@@ -126,7 +176,10 @@ Fb__HostDigest *digest_host(struct arena *arena, const struct host_result *host)
         MESSAGE_APPEND(
             arena, digest, silenced,
             digest_finding(arena, host, &g_array_index(host->silenced, struct finding, i)));
-    for (size_t i = 0; i < host->tests->len; i++)
-        add_test(arena, &g_array_index(host->tests, struct host_test, i), digest);
+    for (size_t i = 0; i < host->tests->len; i++) {
+        const struct host_test *test = &g_array_index(host->tests, struct host_test, i);
+        add_test(arena, test, digest);
+        add_partners(arena, test->result, digest);
+    }
     return digest;
 }

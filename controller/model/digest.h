@@ -5,5 +5,9 @@
 #include "model/host_result.h"
 #include "proto/digest.pb-c.h"
 
+/* In a PartnersDigest: some cell with that host failed; or none has a figure. */
+#define DIGEST_FAULT (-1.0F)
+#define DIGEST_LOST (-2.0F)
+
 /* Nothing in it points into `host`. */
 Fb__HostDigest *digest_host(struct arena *arena, const struct host_result *host);

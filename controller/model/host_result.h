@@ -76,6 +76,8 @@ uint32_t host_result_slowed_in_soak(const struct host_result *host);
 enum host_source host_source(const Fb__HostFacts *facts);
 /* Whether its devices are aliases of one GPU, between which there is no link to measure. */
 bool facts_are_aliased(const Fb__HostFacts *facts);
+/* What every format says of their figures. */
+#define ALIASED_CAUTION "aliases of one GPU: not a measure of any link"
 const char *host_source_name(enum host_source source);
 
 typedef struct host_result HostResult;

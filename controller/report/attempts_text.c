@@ -9,7 +9,7 @@ static void print_cell(const char *host, const Fb__Cell *cell, FILE *out)
     g_autoptr(Arena) arena = arena_create();
     struct cell_key key = cell_key(arena, host, cell);
     g_autoptr(GString) line = g_string_new(key.src);
-    if (cell->src != cell->dst)
+    if (!g_str_equal(key.src, key.dst))
         g_string_append_printf(line, " to %s", key.dst);
     if (key.param)
         g_string_append_printf(line, ", %s %s", key.param, key.param_value);

@@ -49,3 +49,12 @@ const char *test_status_name(const Fb__TestResult *result)
     static const char *const NAMES[] = {"ok", "waived", "skipped", "error"};
     return (unsigned)result->status < G_N_ELEMENTS(NAMES) ? NAMES[result->status] : "skipped";
 }
+
+const char *transport_words(struct arena *arena, const Fb__Transport *transport)
+{
+    return arena_printf(arena, "%s%s", transport->name,
+                        transport->rdma == FB__TRANSPORT__RDMA__RDMA_USED ? " with GPUDirect RDMA"
+                        : transport->rdma == FB__TRANSPORT__RDMA__RDMA_UNUSED
+                            ? " without GPUDirect RDMA"
+                            : "");
+}

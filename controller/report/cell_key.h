@@ -12,3 +12,5 @@ struct cell_key {
 /* `host` is the name of the host that lists the cell. */
 struct cell_key cell_key(struct arena *arena, const char *host, const Fb__Cell *cell);
 const char *test_status_name(const Fb__TestResult *result);
+/* "IB with GPUDirect RDMA". */
+const char *transport_words(struct arena *arena, const Fb__Transport *transport);

@@ -73,6 +73,19 @@ static void begin_row(GString *row, const struct host_result *host, int64_t run_
     csv_text(row, causes->str);
 }
 
+static const char *note_of(const struct host_result *host, const Fb__Cell *cell)
+{
+    if (cell->failure)
+        return arena_printf(host->arena, "%s: %s", failure_name(cell->failure),
+                            cell->failure->message);
+    if (facts_are_aliased(host->facts))
+        return ALIASED_CAUTION;
+    const Fb__Transport *transport = cell->transport;
+    return transport ? arena_printf(host->arena, "%s%s%s", transport_words(host->arena, transport),
+                                    *transport->nic ? ", through " : "", transport->nic)
+                     : NULL;
+}
+
 static void add_cell(GString *row, const struct host_result *host, const struct host_test *test,
                      size_t index, GHashTable *blames)
 {
@@ -91,9 +104,7 @@ static void add_cell(GString *row, const struct host_result *host, const struct 
     const struct blame *blame = g_hash_table_lookup(blames, cell);
     csv_text(row, blame ? cause_name(blame->cause) : NULL);
     add_figure(row, blame ? blame->expected : 0);
-    csv_text(row, cell->failure ? arena_printf(host->arena, "%s: %s", failure_name(cell->failure),
-                                               cell->failure->message)
-                                : NULL);
+    csv_text(row, note_of(host, cell));
 }
 
 static void end_with_note(GString *row, const char *note, FILE *out)

@@ -115,16 +115,18 @@ static void print_limit(const struct host_test *test, size_t first, bool *done, 
     const Fb__Cell *cell = result->cells[lowest];
     double least = derived_share(test, lowest);
     g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(Arena) arena = arena_create();
     g_string_printf(line, "  Limit %s (%s)", figure_text(limit.value).text, limit.basis);
     /* Any other table has a row of shares. */
-    if (!cell->params && cell->src >= 0 && cell->dst >= 0 && cell->src != cell->dst) {
+    if (!cell->params && cell->src >= 0 && cell->dst >= 0 &&
+        (cell->src != cell->dst || cell->hosts)) {
         g_string_append_printf(line, ": %zu pair%s at %.0f", count, text_plural(count),
                                100 * least);
         if (round(100 * least) < round(100 * most))
             g_string_append_printf(line, "-%.0f", 100 * most);
         g_string_append_c(line, '%');
         if (most - least > SHARE_GAP)
-            g_string_append_printf(line, ", lowest from gpu%d to gpu%d", cell->src, cell->dst);
+            g_string_append_printf(line, ", lowest %s", cell_path(arena, cell));
     }
     text_wrapped(out, 4, "%s.", line->str);
 }

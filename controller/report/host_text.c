@@ -112,7 +112,7 @@ static void print_failures(const Fb__TestResult *result, FILE *out)
         text_wrapped(out, 4, "  Incomplete: %s", result->reason);
 }
 
-static void print_spreads(const Fb__TestResult *result, FILE *out)
+static void print_spreads(struct arena *arena, const Fb__TestResult *result, FILE *out)
 {
     const Fb__Cell *widest = NULL;
     double repeats = 0;
@@ -125,10 +125,8 @@ static void print_spreads(const Fb__TestResult *result, FILE *out)
             widest = cell;
     }
     if (widest)
-        text_wrapped(out, 4,
-                     "  Spread: at most %.1f%% within a cell (%s to %s), %.1f%% between repeats.",
-                     100.0 * widest->spread, place_name(widest->src).text,
-                     place_name(widest->dst).text, 100 * repeats);
+        text_wrapped(out, 4, "  Spread: at most %.1f%% within a cell (%s), %.1f%% between repeats.",
+                     100.0 * widest->spread, cell_path(arena, widest), 100 * repeats);
 }
 
 static void print_test(const struct report *report, const struct host_result *host,
@@ -137,7 +135,7 @@ static void print_test(const struct report *report, const struct host_result *ho
     fputc('\n', out);
     matrix_print(host, test, report->options->colour, out);
     if (report->options->detail || report->options->tests)
-        print_spreads(test->result, out);
+        print_spreads(host->arena, test->result, out);
     print_failures(test->result, out);
     if (!report->run) {
         g_autofree char *age = text_duration(report_age_s(report, test->measured_ms));

@@ -140,6 +140,7 @@ json_t *json_of_host(const struct host_result *host)
     set_text(object, "reason", host->gap);
     set_text(object, "cohort", host->cohort);
     set_text(object, "simulated", host->facts ? host->facts->simulated : NULL);
+    set_text(object, "caution", facts_are_aliased(host->facts) ? ALIASED_CAUTION : NULL);
     set_text(object, "agent_version", host->agent_version);
     if (host->not_in_baseline)
         SET(object, "not_in_baseline", json_true());
@@ -233,6 +234,16 @@ static json_t *json_of_group(const Fb__Group *group)
     return object;
 }
 
+static json_t *json_of_transport(const Fb__Transport *transport)
+{
+    json_t *object = json_pack("{ss ss}", "name", transport->name, "rdma",
+                               transport->rdma == FB__TRANSPORT__RDMA__RDMA_USED     ? "used"
+                               : transport->rdma == FB__TRANSPORT__RDMA__RDMA_UNUSED ? "unused"
+                                                                                     : "unknown");
+    set_text(object, "nic", transport->nic);
+    return object;
+}
+
 static json_t *json_of_cell_key(const struct host_result *host, const Fb__Cell *cell)
 {
     json_t *object = json_object();
@@ -251,6 +262,8 @@ static json_t *json_of_cell(const struct host_result *host, const Fb__Cell *cell
         SET(object, "failure", json_of_failure(cell->failure));
     if (cell->n_attempts)
         SET(object, "attempts", json_of_attempts(cell));
+    if (cell->transport)
+        SET(object, "transport", json_of_transport(cell->transport));
     set_figure(object, "far_best", cell->far_best);
     set_figure(object, "far_received", cell->far_received);
     set_figure(object, "far_share", cell->far_share);

@@ -61,6 +61,8 @@ static void add_digest(const struct report *report, const Fb__HostDigest *host)
     }
     APPEND_XML(xml, host->no_facts ? "      <system-out>%s\n" : "      <system-out>%s: %s, %s\n",
                verdict_name(host->verdict), host->hardware, source);
+    if (host->aliased)
+        g_string_append(xml, ALIASED_CAUTION "\n");
     if (gap && host->verdict != VERDICT_UNKNOWN)
         APPEND_XML(xml, "%s\n", gap);
     if (!failed)

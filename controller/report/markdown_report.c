@@ -2,8 +2,10 @@
 #include <stdlib.h>
 
 #include "report/cohort_text.h"
+#include "report/host_matrix_text.h"
 #include "report/markdown.h"
 #include "report/matrix.h"
+#include "report/multinode_text.h"
 #include "report/text.h"
 #include "report/wording.h"
 
@@ -46,6 +48,8 @@ static void print_test(const struct host_result *host, const struct host_test *t
     table_print_markdown(table, out);
     if (matrix.marks)
         markdown_line(out, "\n", "%s", matrix.marks);
+    for (const char **note = multinode_text_notes(host->arena, result); *note; note++)
+        markdown_line(out, "\n", "%s", *note);
 }
 
 static void add(const struct report *report, const struct host_result *host)
@@ -153,6 +157,7 @@ static void finish(const struct report *report)
                               : "The newest result of each test, across runs");
     print_problems(report, summary->problems, out);
     print_problems(report, summary->silenced, out);
+    host_matrix_markdown_print(report, out);
     if (!report_is_detailed(report))
         print_cohorts(report, out);
     print_groups("Slowed down by heat or hardware during the soak", summary->slowed, out);

@@ -205,5 +205,7 @@ void matrix_print(const struct host_result *host, const struct host_test *shown,
     table_print_fitted(table, out);
     if (matrix.marks)
         text_wrapped(out, 4, "  %s", matrix.marks);
+    for (const char **note = multinode_text_notes(host->arena, shown->result); *note; note++)
+        text_wrapped(out, 4, "  %s", *note);
     derived_text_print(shown, out);
 }

@@ -1,12 +1,17 @@
 #include "report/multinode_text.h"
 
 #include "model/cell.h"
+#include "model/hostrange.h"
+#include "report/cell_key.h"
+#include "report/groups.h"
+#include "report/matrix.h"
 
 static int compare_rows(const void *a, const void *b, void *unused)
 {
     struct cell_ends first = cell_ends(a);
     struct cell_ends second = cell_ends(b);
-    int order = g_strcmp0(first.far_host, second.far_host);
+    int order = hostrange_compare(first.far_host ? first.far_host : "",
+                                  second.far_host ? second.far_host : "");
     return order ? order : (first.far > second.far) - (first.far < second.far);
 }
 
@@ -57,4 +62,28 @@ struct table *multinode_text_table(const Fb__TestResult *result, const struct ma
                 marks_add_cell(marks, row[column], table);
     }
     return table;
+}
+
+const char **multinode_text_notes(struct arena *arena, const Fb__TestResult *result)
+{
+    g_autoptr(Groups) transports = groups_create();
+    for (size_t i = 0; i < result->n_cells; i++) {
+        const Fb__Transport *transport = result->cells[i]->transport;
+        if (transport && *transport->name)
+            groups_add(transports, transport_words(arena, transport), transport->nic, NULL);
+    }
+    const char **notes = arena_alloc(arena, (transports->list->len + 2) * sizeof *notes);
+    size_t count = 0;
+    const Fb__Group *group = result->group;
+    if (group)
+        notes[count++] = arena_printf(arena, "Among %u GPUs in %s%s%s.", group->gpus, group->name,
+                                      group->usual > 0 ? ", whose usual figure is " : "",
+                                      group->usual > 0 ? figure_text(group->usual).text : "");
+    for (size_t i = 0; i < transports->list->len; i++) {
+        const struct group *like = transports->list->pdata[i];
+        g_autofree char *nics = hosts_fold(like->names, SIZE_MAX);
+        notes[count++] =
+            arena_printf(arena, "Carried by %s%s%s.", like->key, *nics ? ", through " : "", nics);
+    }
+    return notes;
 }

@@ -153,6 +153,7 @@ static void add_digest(const struct report *report, const Fb__HostDigest *host)
     label(metrics, "state", host_state_name(host->state));
     label(metrics, "cohort", host->cohort);
     label(metrics, "hardware", host->hardware);
+    label(metrics, "caution", host->aliased ? ALIASED_CAUTION : NULL);
     emit(metrics, HOST_INFO, 1);
     for (enum verdict verdict = 0; (int)verdict < VERDICT_COUNT; verdict++) {
         label(metrics, "verdict", verdict_name(verdict));

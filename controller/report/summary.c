@@ -35,6 +35,7 @@ struct summary *summary_create(void)
         .slowed = groups_create(),
         .not_in_baseline = groups_create(),
         .cleared = groups_create(),
+        .matrices = host_matrices_create(),
         .cohorts_by_title = g_hash_table_new(g_str_hash, g_str_equal),
         .problems_by_key = g_hash_table_new(g_str_hash, g_str_equal),
     };
@@ -45,6 +46,7 @@ void summary_destroy(struct summary *summary)
 {
     g_hash_table_unref(summary->problems_by_key);
     g_hash_table_unref(summary->cohorts_by_title);
+    host_matrices_destroy(summary->matrices);
     groups_destroy(summary->not_in_baseline);
     groups_destroy(summary->cleared);
     groups_destroy(summary->slowed);
@@ -148,6 +150,8 @@ void summary_add(struct summary *summary, const Fb__HostDigest *host)
     if (!summary->first_host[host->verdict])
         summary->first_host[host->verdict] = name;
     summary->sources[host->source] += !host->no_facts;
+    summary->aliased += host->aliased;
+    host_matrices_add(summary->matrices, host);
     for (size_t i = 0; i < host->n_findings; i++)
         add_finding(summary, summary->problems, name, host->findings[i]);
     for (size_t i = 0; i < host->n_silenced; i++)

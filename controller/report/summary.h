@@ -3,6 +3,7 @@
 
 #include "model/digest.h"
 #include "report/groups.h"
+#include "report/host_matrix.h"
 
 /* One test on one host. */
 struct summary_sample {
@@ -50,6 +51,8 @@ struct summary {
     struct groups *cleared;         /* likewise: hosts in which a second pass found nothing */
     const char *first_host[VERDICT_COUNT]; /* NULL where none has that verdict */
     size_t sources[SOURCE_COUNT];
+    size_t aliased; /* among the simulated */
+    struct host_matrices *matrices;
 
     GHashTable *cohorts_by_title, *problems_by_key;
 };

@@ -7,6 +7,7 @@
 #include "report/cohort_text.h"
 #include "report/coverage.h"
 #include "report/findings_text.h"
+#include "report/host_matrix_text.h"
 #include "report/host_text.h"
 #include "report/text.h"
 #include "report/wording.h"
@@ -92,7 +93,7 @@ static size_t print_answer(const struct report *report, FILE *out)
         const char *caution = wording_source(text->arena, report, source);
         if (caution)
             print_styled(report, STYLE_HEADING, caution);
-        lines += caution != NULL;
+        lines += caution ? text_wrapped_lines(0, caution) : 0;
     }
     if (!report->run) {
         print_coverage(report, out);
@@ -153,6 +154,20 @@ static void print_hints(const struct report *report, FILE *out)
     text_line(out, "  %s --host %s", command, host);
 }
 
+/* Gives the number of lines. */
+static size_t print_matrices(const struct report *report, FILE *out)
+{
+    g_autofree char *text = NULL;
+    size_t size_bytes = 0, lines = 0;
+    FILE *held = open_memstream(&text, &size_bytes);
+    host_matrix_text_print(report, held);
+    fclose(held);
+    for (size_t i = 0; i < size_bytes; i++)
+        lines += text[i] == '\n';
+    fputs(text, out);
+    return lines;
+}
+
 static void finish(const struct report *report)
 {
     struct text_report *text = report->state;
@@ -161,6 +176,7 @@ static void finish(const struct report *report)
     const struct findings_page page = page_of(report);
     findings_text_problems(&page);
     findings_text_silenced(&page);
+    used += print_matrices(report, out);
     if (text->details) {
         print_gaps(report, out);
         fflush(text->details);

@@ -38,7 +38,11 @@ const char *wording_source(struct arena *arena, const struct report *report,
             ? "these figures"
             : arena_printf(arena, "the figures of %zu host%s", count, text_plural(count));
     if (source == SOURCE_SIMULATED)
-        return arena_printf(arena, "SIMULATED: %s say nothing about real hardware.", whose);
+        return arena_printf(arena, "SIMULATED: %s say nothing about real hardware.%s", whose,
+                            !report->summary->aliased ? ""
+                            : report->summary->aliased == count
+                                ? " They are from " ALIASED_CAUTION "."
+                                : " Some are from " ALIASED_CAUTION ".");
     return arena_printf(arena, "IMPORTED: %s were measured by another tool.", whose);
 }
 

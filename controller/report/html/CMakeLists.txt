@@ -16,7 +16,7 @@ endfunction()
 set(base dom.js words.js packed.js)
 embed(HTML_STYLE style.css)
 embed(HTML_REPORT_SCRIPT ${base} scale.js heat_map.js distribution.js matrix.js lines.js
-      suspects.js topology.js facts.js host_view.js fleet_view.js report_page.js)
+      suspects.js topology.js facts.js host_view.js host_matrix.js fleet_view.js report_page.js)
 embed(HTML_COMPARISON_SCRIPT ${base} bars.js comparison_view.js comparison_page.js)
 
 add_library(report_assets OBJECT ${embedded})

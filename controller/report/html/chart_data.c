@@ -185,6 +185,9 @@ size_t chart_data_write(struct chart_data *data, size_t max_bytes, GString *html
     host_data_append(json, json_incref(data->tests));
     g_string_append(json, ",\"cohorts\":");
     host_data_append(json, json_incref(data->cohorts));
+    g_string_append(json, ",\"matrices\":");
+    host_data_append(
+        json, host_matrices_json(data->report->summary->matrices, data->report->options->tests));
     g_string_append_printf(json, ",\"layouts\":[%s],\"hosts\":[%s]}", layouts_json(data->layouts),
                            data->lines->str);
     html_pack(html, "data-fleet", json);

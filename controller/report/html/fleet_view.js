@@ -3,6 +3,7 @@
 import { OUTLIER_SIGN, OUTLYING_SHARE, distribution } from './distribution.js';
 import { figure, groupBy, html, legend } from './dom.js';
 import { heatMap, tileSize } from './heat_map.js';
+import { hostMatrices } from './host_matrix.js';
 import { median, shadeLegend, shortfall } from './scale.js';
 import { VERDICT_SIGNS, countText, figureText, hostLink, percentText, unitText } from './words.js';
 
@@ -104,6 +105,7 @@ export function fleetView(fleet) {
   const charts = cohorts.flatMap((cohort) => cohortDistributions(fleet, cohort));
   const sign = (/** @type {string} */ text, style = '') => html('b', { class: style }, text);
   return html('div', {}, heatMapSection(fleet, cohorts),
+    fleet.matrices.length > 0 && hostMatrices(fleet.matrices, hostLink),
     charts.length > 0 && html('section', { id: 'tests' }, html('h2', {}, 'Each test'),
       html('p', { class: 'muted' }, 'Hosts are counted by their worst figure. One with errors or '
         + 'corrupt data is marked at the worst figure that it did give.'),

@@ -69,7 +69,7 @@ static struct limit limit_of(const struct host_test *test, size_t cell)
 }
 
 /* Equal for equal layouts, and far cheaper to make than their JSON. */
-static GBytes *fingerprint(const struct host_result *host, const struct host_test *test)
+static GBytes *fingerprint(const struct host_test *test)
 {
     GString *bytes = g_string_new(NULL);
     host_data_append(bytes, json_of_test_heading(test->result));
@@ -80,9 +80,6 @@ static GBytes *fingerprint(const struct host_result *host, const struct host_tes
         const double key[] = {cell->src, cell->dst, cell->initiator, limit.value, (double)params};
         g_string_append_len(bytes, (const char *)key, sizeof key);
         g_string_append(bytes, limit.basis ? limit.basis : "");
-        if (cell->hosts)
-            g_string_append_printf(bytes, "\n%s\n%s\n%s", host->name, cell->hosts->src,
-                                   cell->hosts->dst);
         g_string_set_size(bytes, bytes->len + params);
         if (params)
             fb__params__pack(cell->params, (uint8_t *)bytes->str + bytes->len - params);
@@ -111,7 +108,7 @@ static json_t *describe_layout(const struct host_result *host, const struct host
 static size_t place_of_layout(struct layouts *layouts, const struct host_result *host,
                               const struct host_test *test)
 {
-    g_autoptr(GBytes) key = fingerprint(host, test);
+    g_autoptr(GBytes) key = fingerprint(test);
     size_t known = GPOINTER_TO_SIZE(g_hash_table_lookup(layouts->places, key));
     if (known)
         return known - 1;
@@ -158,6 +155,21 @@ static json_t *describe_reading(const Fb__Cell *cell, json_t *note, bool with_sp
     return reading;
 }
 
+static json_t *describe_whole_test(const struct host_result *host, const struct host_test *test,
+                                   GHashTable *notes)
+{
+    json_t *object = json_of_test(host, test->result);
+    derived_json_add(object, test);
+    json_object_update_new(object, host_data_test_kind(test->result));
+    SET(object, "run", json_sprintf("%" PRId64, test->run_id));
+    SET(object, "measured_at", json_of_time(test->measured_ms));
+    json_t *cells = json_object_get(object, "cells");
+    for (size_t i = 0; i < test->result->n_cells; i++)
+        json_object_update(json_array_get(cells, i),
+                           g_hash_table_lookup(notes, test->result->cells[i]));
+    return object;
+}
+
 static json_t *describe_tests(const struct report *report, struct layouts *layouts,
                               const struct host_result *host)
 {
@@ -167,6 +179,12 @@ static json_t *describe_tests(const struct report *report, struct layouts *layou
         const struct host_test *test = &g_array_index(host->tests, struct host_test, t);
         if (!report_shows_test(report, test->result->name))
             continue;
+        /* Partners and NICs differ from host to host, so these have no layout to share. */
+        const Fb__Cell *first = test->result->n_cells ? test->result->cells[0] : NULL;
+        if (first && (first->hosts || first->transport)) {
+            json_array_append_new(tests, describe_whole_test(host, test, notes));
+            continue;
+        }
         json_t *readings = json_array();
         for (size_t i = 0; i < test->result->n_cells; i++) {
             const Fb__Cell *cell = test->result->cells[i];
@@ -221,21 +239,6 @@ json_t *host_data_describe(const struct report *report, struct layouts *layouts,
                                                         : SOAK_POINTS_BRIEF;
     if (host->soak->len)
         SET(object, "soak", soak_data_describe(host, points));
-    return object;
-}
-
-static json_t *describe_whole_test(const struct host_result *host, const struct host_test *test,
-                                   GHashTable *notes)
-{
-    json_t *object = json_of_test(host, test->result);
-    derived_json_add(object, test);
-    json_object_update_new(object, host_data_test_kind(test->result));
-    SET(object, "run", json_sprintf("%" PRId64, test->run_id));
-    SET(object, "measured_at", json_of_time(test->measured_ms));
-    json_t *cells = json_object_get(object, "cells");
-    for (size_t i = 0; i < test->result->n_cells; i++)
-        json_object_update(json_array_get(cells, i),
-                           g_hash_table_lookup(notes, test->result->cells[i]));
     return object;
 }
 

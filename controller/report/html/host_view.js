@@ -2,7 +2,7 @@
 import { groupBy, html } from './dom.js';
 import { gpuFacts, hostFacts } from './facts.js';
 import { isSweep, soakCharts, sweepChart } from './lines.js';
-import { gpuMatrix, isPairwise, pairMatrix } from './matrix.js';
+import { acrossMatrix, gpuMatrix, isAcross, isPairwise, pairMatrix } from './matrix.js';
 import { shadeLegend } from './scale.js';
 import { suspectsOf } from './suspects.js';
 import { topology } from './topology.js';
@@ -76,19 +76,29 @@ function unrunPart(tests) {
       html('small', { class: 'id' }, like.map((test) => test.name).join(', ')))));
 }
 
-/** @param {Test[]} tests */
-function figureParts(tests) {
-  const kinds = groupBy(tests, (test) =>
-    (!test.cells.length ? 'none' : isSweep(test) ? 'sweep' : isPairwise(test) ? 'pair' : 'gpu'));
+/** @param {Test} test */
+function kindOf(test) {
+  if (!test.cells.length) return 'none';
+  if (isAcross(test)) return 'across';
+  return isSweep(test) ? 'sweep' : isPairwise(test) ? 'pair' : 'gpu';
+}
+
+/** @param {Host} host */
+function figureParts({ name, tests, caution }) {
+  const kinds = groupBy(tests, kindOf);
+  const across = kinds.get('across');
   const [byGpu, byPair, sweeps, unrun] = [kinds.get('gpu'), kinds.get('pair'), kinds.get('sweep'),
     kinds.get('none')];
   return [
+    caution && html('p', { class: 'notice' }, `These figures are from ${caution}.`),
     byGpu && part('Each GPU',
       html('p', { class: 'muted' }, 'A shade may be by design, as across sockets. Only a figure '
         + 'with a sign belongs to a finding.'),
       shadeLegend('the best in its row'), gpuMatrix(byGpu)),
     byPair && part('Each pair of GPUs', shadeLegend('the best pair with its limit'),
       html('div', { class: 'panels' }, byPair.map(pairMatrix))),
+    across && part('Across hosts', shadeLegend("the group's usual figure"),
+      html('div', { class: 'panels' }, across.map((test) => acrossMatrix(test, name)))),
     sweeps && part('Sweeps', html('div', { class: 'panels' }, sweeps.map(sweepChart))),
     unrun && unrunPart(unrun),
   ];
@@ -102,7 +112,7 @@ export function hardwareParts(host) {
 
 /** @param {Host} host */
 export function measuredParts(host) {
-  return [host.soak && soakPart(host, host.soak), ...figureParts(host.tests)];
+  return [host.soak && soakPart(host, host.soak), ...figureParts(host)];
 }
 
 /** @param {Host} host @param {boolean} withFindings */

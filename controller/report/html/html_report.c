@@ -100,6 +100,10 @@ static void write_header(const struct report *report, const char *answer, GStrin
                   oldest);
     }
     write_source(report, SOURCE_SIMULATED, "Simulated", "say nothing about real hardware", html);
+    if (report->summary->aliased)
+        html_line(html,
+                  "<p class=\"notice\"><b>Aliased.</b> The figures of %zu host%s are from %s.</p>",
+                  report->summary->aliased, text_plural(report->summary->aliased), ALIASED_CAUTION);
     write_source(report, SOURCE_IMPORTED, "Imported", "were measured by another tool", html);
     if (tally->hosts > 1) {
         html_line(html, "<ul class=\"tally\">");

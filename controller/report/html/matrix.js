@@ -22,9 +22,14 @@ function bestOf(test, cells) {
   return extent(valuesOf(cells))[test.better === 'lower' ? 0 : 1];
 }
 
+/** @param {NonNullable<Cell['transport']>} transport */
+function transportText({ name, rdma }) {
+  return name + ({ used: ' with GPUDirect RDMA', unused: ' without GPUDirect RDMA' }[rdma] ?? '');
+}
+
 /** @param {Test} test @param {Cell} cell */
 function cellTitle(test, cell) {
-  const { value, expected, limit, spread, failure } = cell;
+  const { value, expected, limit, spread, failure, transport } = cell;
   return [
     `${pathText(cell)} ${paramsText(cell)}`,
     value && `${figureText(value)} ${test.unit}`,
@@ -32,6 +37,7 @@ function cellTitle(test, cell) {
     expected && `expected ${figureText(expected)}`,
     value && limit && `${percentText(value / limit)} of ${figureText(limit)} (${cell.limit_basis})`,
     spread && `spread ${(100 * spread).toFixed(1)}%`,
+    transport && [transportText(transport), transport.nic].filter(Boolean).join(', through '),
   ].filter(Boolean).join('\n');
 }
 
@@ -95,6 +101,43 @@ export function pairMatrix(test) {
     share && html('small', {}, `Typically ${share} of the limit: ${limitsText(test.cells)}`));
 }
 
+/** Whether its cells reach other hosts. @param {Test} test */
+export function isAcross(test) {
+  return Boolean(test.group) || test.cells.some(({ src, dst }) => `${src}${dst}`.includes('/'));
+}
+
+/** A column for each of the host's GPUs, and a row for each far end: a domain has many more.
+ * @param {Test} test one across hosts @param {string} host */
+export function acrossMatrix(test, host) {
+  const pulls = (/** @type {Cell} */ cell) =>
+    (cell.initiator === 'all' ? cell.src === 'all' : cell.initiator === cell.dst);
+  const near = (/** @type {Cell} */ cell) =>
+    (pulls(cell) ? cell.dst : cell.src).replace(`${host}/`, '');
+  const far = (/** @type {Cell} */ cell) => (pulls(cell) ? cell.src : cell.dst);
+  const columns = inOrder(test.cells.map(near));
+  const cells = new Map(test.cells.map((cell) => [`${near(cell)} ${far(cell)}`, cell]));
+  const usual = test.group?.usual ?? bestOf(test, test.cells);
+  const table = html('table', { class: 'matrix across' },
+    html('tr', {}, html('td'), columns.map((place) => html('th', { scope: 'col' }, place))),
+    inOrder(test.cells.map(far)).map((row) => html('tr', {}, html('th', { scope: 'row' }, row),
+      columns.map((column) => drawCell(test, cells.get(`${column} ${row}`), usual)))));
+  const flow = test.bidirectional ? '; total of both directions' : columns[0] === 'all' ? ''
+    : pulls(test.cells[0]) ? '; from row to column' : '; from column to row';
+  const share = shareText(test.cells);
+  const carriers = new Set(test.cells.flatMap(({ transport }) =>
+    (transport ? transportText(transport) : [])));
+  const notes = [test.group && `Among ${test.group.gpus} GPUs in ${test.group.name}`,
+    carriers.size > 0 && `Carried by ${[...carriers].join('; ')}`,
+    share && `Typically ${share} of the limit: ${limitsText(test.cells)}`];
+  return figure(test.name, summaryText(test) + flow, scroller(table),
+    notes.map((note) => note && html('small', {}, note)));
+}
+
+/** Its one GPU, or "all" for a figure of them all. @param {Cell} cell */
+function columnOf({ src, dst }) {
+  return [src, dst].find((place) => gpuIndex(place) >= 0) ?? 'all';
+}
+
 /** @param {Test} test @param {string} params @param {Cell[]} cells @param {string[]} gpus */
 function gpuRow(test, params, cells, gpus) {
   const best = bestOf(test, cells);
@@ -102,15 +145,13 @@ function gpuRow(test, params, cells, gpus) {
     html('th', { scope: 'row', class: 'id', title: test.summary }, test.name,
       params && html('small', {}, ` ${params}`)),
     html('td', { class: 'unit' }, test.unit),
-    gpus.map((gpu) =>
-      drawCell(test, cells.find(({ src, dst }) => src === gpu || dst === gpu), best)),
+    gpus.map((gpu) => drawCell(test, cells.find((cell) => columnOf(cell) === gpu), best)),
     html('td', { class: 'share', title: limitsText(cells) }, shareText(cells)));
 }
 
 /** A row for each test and a column for each GPU. @param {Test[]} tests none of them pairwise */
 export function gpuMatrix(tests) {
-  const gpus = inOrder(tests.flatMap((test) => test.cells.flatMap(({ src, dst }) => [src, dst]))
-    .filter((place) => place !== 'host' && place !== 'all'));
+  const gpus = inOrder(tests.flatMap((test) => test.cells.map(columnOf)));
   return scroller(html('table', { class: 'matrix gpus' },
     html('thead', {}, html('tr', {},
       ['Test', 'Unit', ...gpus, 'Of limit'].map((title) => html('th', { scope: 'col' }, title)))),

@@ -8,7 +8,15 @@ import { hostLink } from './words.js';
 /** @import { Fleet, Host, HostLine, Reading, Test } from './types.js' */
 /** @typedef {Fleet & {layouts: Test[]}} PackedFleet */
 /** @typedef {{layout: number, measured_at: string, readings: (number | Reading)[]}} PackedTest */
-/** @typedef {Omit<Host, 'tests'> & {tests: PackedTest[]}} PackedHost */
+/** @typedef {Omit<Host, 'tests'> & {tests: (PackedTest | Test)[]}} PackedHost */
+
+/** @param {Test} layout @param {PackedTest} test @returns {Test} */
+function unpackTest(layout, { measured_at, readings }) {
+  const cells = readings.map((reading, i) => ({
+    ...layout.cells[i], ...typeof reading === 'number' ? { value: reading } : reading,
+  }));
+  return { ...layout, measured_at, cells };
+}
 
 /** Gives undefined when the file has only the host's line.
  * @param {PackedFleet} fleet @param {number} place @returns {Promise<Host | undefined>} */
@@ -16,13 +24,8 @@ async function unpackHost({ layouts }, place) {
   const host = /** @type {PackedHost | undefined} */ (await unpack(`data-${place}`));
   return host && {
     ...host,
-    tests: host.tests.map(({ layout, measured_at, readings }) => ({
-      ...layouts[layout],
-      measured_at,
-      cells: readings.map((reading, i) => ({
-        ...layouts[layout].cells[i], ...typeof reading === 'number' ? { value: reading } : reading,
-      })),
-    })),
+    tests: host.tests.map((test) =>
+      ('layout' in test ? unpackTest(layouts[test.layout], test) : test)),
   };
 }
 

@@ -31,6 +31,7 @@
  * @property {number} [finding] the place, among its host's, of the finding that accounts for it
  * @property {Severity} [severity] of that finding
  * @property {number} [expected]
+ * @property {{name: string, nic?: string, rdma: string}} [transport]
  */
 
 /** @typedef {CellKey & Reading} Cell */
@@ -42,6 +43,7 @@
  * @property {string} [tool]
  * @property {{buffer_mib?: number, samples?: number, verification?: boolean}} [settings]
  * @property {string} [measured_at]
+ * @property {{name: string, hosts: number, gpus: number, usual?: number}} [group] across hosts
  */
 
 /** @typedef {TestKind & TestHeading & {cells: Cell[]}} Test */
@@ -129,6 +131,7 @@
  * @property {string} source
  * @property {string} [reason]
  * @property {string} [simulated]
+ * @property {string} [caution]
  * @property {string} [agent_version]
  * @property {Record<string, string>} [labels]
  * @property {Gpu[]} gpus
@@ -151,6 +154,30 @@
  * @property {Record<string, Severity>} marks the tests in which it has a finding
  */
 
-/** @typedef {{tests: TestKind[], cohorts: string[], hosts: HostLine[]}} Fleet */
+/**
+ * @typedef {object} Crossing the cells that one host lists with another
+ * @property {number} row a place among the matrix's hosts
+ * @property {number} column
+ * @property {number} [value] the worst
+ * @property {number} [share] of the group's usual figure
+ * @property {'fault' | 'unmeasured'} [lack] why there is no value
+ */
+
+/**
+ * @typedef {object} HostMatrix
+ * @property {string} test
+ * @property {string} unit
+ * @property {number} host_count of which it may hold only some
+ * @property {string[]} hosts
+ * @property {Crossing[]} cells the worst first
+ */
+
+/**
+ * @typedef {object} Fleet
+ * @property {TestKind[]} tests
+ * @property {string[]} cohorts
+ * @property {HostLine[]} hosts
+ * @property {HostMatrix[]} matrices
+ */
 
 export {};

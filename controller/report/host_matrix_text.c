@@ -1,0 +1,193 @@
+#include "report/host_matrix_text.h"
+
+#include <math.h>
+
+#include "common/catalogue.h"
+#include "report/markdown.h"
+#include "report/matrix.h"
+#include "report/text.h"
+
+enum {
+    HOSTS_MAX = 24,    /* at two columns each */
+    FIGURES_HOSTS = 6, /* more than this get a sign in place of a figure */
+    NAME_COLUMNS = 25
+};
+
+static const char FIGURES_LEGEND[] = "The worst cell between each two hosts; the row initiates.";
+
+/* Of struct host_matrix. */
+static GArray *choose(const struct report *report, struct arena *arena)
+{
+    const struct host_matrices *matrices = report->summary->matrices;
+    GArray *chosen = g_array_new(FALSE, FALSE, sizeof(struct host_matrix));
+    struct host_matrix worst[2] = {0};
+    for (size_t i = 0; i < host_matrices_count(matrices); i++) {
+        struct host_matrix matrix = host_matrices_get(matrices, arena, i, HOSTS_MAX, true);
+        const struct test *test = catalogue_find(matrix.test);
+        struct host_matrix *rival = &worst[test && test->kind == FB__ROUND__KIND__COLLECTIVE];
+        /* Of tests that show the same fault, the first is the best known. */
+        if (report->options->tests)
+            g_array_append_vals(chosen, &matrix, report_shows_test(report, matrix.test));
+        else if (!rival->test || (crossing_stands_out(matrix.crossings) &&
+                                  (!crossing_stands_out(rival->crossings) ||
+                                   crossing_rank(matrix.crossings) <
+                                       HOST_MATRIX_LOW_SHARE * crossing_rank(rival->crossings))))
+            *rival = matrix;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(worst); i++)
+        g_array_append_vals(chosen, &worst[i], worst[i].test != NULL);
+    return chosen;
+}
+
+/* By row and column; NULL for hosts that were not paired. */
+static const struct crossing **lay_out(struct arena *arena, const struct host_matrix *matrix)
+{
+    const struct crossing **grid =
+        arena_alloc(arena, matrix->n_hosts * matrix->n_hosts * sizeof(void *));
+    for (size_t i = 0; i < matrix->n_crossings; i++)
+        grid[matrix->crossings[i].row * matrix->n_hosts + matrix->crossings[i].column] =
+            &matrix->crossings[i];
+    return grid;
+}
+
+static const char *figure_of(struct arena *arena, const struct crossing *crossing)
+{
+    if (!crossing || crossing->worst < 0)
+        return !crossing ? "-" : crossing->worst == DIGEST_FAULT ? "FAULT" : "?";
+    return arena_strdup(arena, figure_text(crossing->worst).text);
+}
+
+static struct table *figures_table(struct arena *arena, const struct host_matrix *matrix,
+                                   bool colour)
+{
+    const struct crossing **grid = lay_out(arena, matrix);
+    struct table *table = table_create(2, "lr");
+    table_row(table, "", NULL);
+    for (size_t column = 0; column < matrix->n_hosts; column++)
+        table_cell(table, "%zu", column + 1);
+    for (size_t row = 0; row < matrix->n_hosts; row++) {
+        table_row(table, NULL);
+        table_cell(table, "%zu %s", row + 1, matrix->hosts[row]);
+        for (size_t column = 0; column < matrix->n_hosts; column++) {
+            const struct crossing *crossing = grid[row * matrix->n_hosts + column];
+            table_cell(table, "%7s", figure_of(arena, crossing));
+            if (colour && crossing && crossing->share > 0)
+                table_style(table, style_of_share(MIN(crossing->share, 1)));
+        }
+    }
+    return table;
+}
+
+static char sign_of(const struct crossing *crossing)
+{
+    if (!crossing || crossing->worst < 0)
+        return !crossing ? ' ' : crossing->worst == DIGEST_FAULT ? 'X' : '?';
+    return crossing_stands_out(crossing) ? "0123456789"[(int)(10 * crossing->share)] : '.';
+}
+
+/* Names that are too long keep their ends, where they differ. */
+static const char *short_name(struct arena *arena, const char *name)
+{
+    g_autofree char *printable = text_printable(name);
+    const char *rest = printable;
+    while (text_width(printable) > NAME_COLUMNS && text_width(rest) > NAME_COLUMNS - 2)
+        rest = g_utf8_next_char(rest);
+    return arena_printf(arena, "%s%s", rest == printable ? "" : "..", rest);
+}
+
+static void print_signs(struct arena *arena, const struct host_matrix *matrix, FILE *out)
+{
+    const struct crossing **grid = lay_out(arena, matrix);
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (size_t power = matrix->n_hosts < 10 ? 1 : 10; power; power /= 10) {
+        g_string_assign(line, "    ");
+        for (size_t number = 1; number <= matrix->n_hosts; number++)
+            g_string_append_printf(line, " %c",
+                                   number < power ? ' ' : "0123456789"[number / power % 10]);
+        text_line(out, "%s", line->str);
+    }
+    for (size_t row = 0; row < matrix->n_hosts; row++) {
+        g_string_printf(line, "%4zu", row + 1);
+        for (size_t column = 0; column < matrix->n_hosts; column++)
+            g_string_append_printf(line, " %c", sign_of(grid[row * matrix->n_hosts + column]));
+        text_line(out, "%s  %s", line->str, short_name(arena, matrix->hosts[row]));
+    }
+    text_line(out, "  . usual   0-9 tenths of the usual figure   X fault   ? not measured");
+}
+
+static const char *describe_worst(struct arena *arena, const struct host_matrix *matrix)
+{
+    const struct crossing *worst = matrix->crossings;
+    const char *share = worst->share > 0 ? arena_printf(arena, ", %.0f%% of the usual figure",
+                                                        floor(100 * worst->share))
+                                         : "";
+    return arena_printf(arena, "%s %s%s", figure_of(arena, worst), matrix->unit, share);
+}
+
+static const char *describe_choice(struct arena *arena, const struct host_matrix *matrix)
+{
+    return matrix->n_hosts == matrix->all_hosts
+               ? ""
+               : arena_printf(arena, " These are the %zu of %zu hosts that have the worst cells.",
+                              matrix->n_hosts, matrix->all_hosts);
+}
+
+static bool is_drawn(const struct report *report, const struct host_matrix *matrix)
+{
+    return report_is_detailed(report) || report->options->tests ||
+           crossing_stands_out(matrix->crossings);
+}
+
+static const char *describe_calm(struct arena *arena, const struct host_matrix *matrix)
+{
+    return arena_printf(arena, "Among %zu hosts, the worst cell of %s is %s.", matrix->all_hosts,
+                        matrix->test, describe_worst(arena, matrix));
+}
+
+void host_matrix_text_print(const struct report *report, FILE *out)
+{
+    g_autoptr(Arena) arena = arena_create();
+    g_autoptr(GArray) chosen = choose(report, arena);
+    bool colour = report->options->colour, after_sentence = false;
+    for (size_t i = 0; i < chosen->len; i++) {
+        const struct host_matrix *matrix = &g_array_index(chosen, struct host_matrix, i);
+        if (!after_sentence || is_drawn(report, matrix))
+            fputc('\n', out);
+        after_sentence = !is_drawn(report, matrix);
+        if (after_sentence) {
+            text_wrapped(out, 2, "%s", describe_calm(arena, matrix));
+            continue;
+        }
+        text_styled(out, colour ? STYLE_HEADING : STYLE_PLAIN,
+                    arena_printf(arena, "Host by host: %s (%s)", matrix->test, matrix->unit));
+        text_wrapped(out, 2, "  %s%s", FIGURES_LEGEND, describe_choice(arena, matrix));
+        if (matrix->n_hosts <= FIGURES_HOSTS) {
+            g_autoptr(Table) table = figures_table(arena, matrix, colour);
+            table_print_fitted(table, out);
+            continue;
+        }
+        print_signs(arena, matrix, out);
+        if (matrix->crossings->worst > 0)
+            text_wrapped(out, 4, "  The worst, in row %u and column %u, is %s.",
+                         matrix->crossings->row + 1, matrix->crossings->column + 1,
+                         describe_worst(arena, matrix));
+    }
+}
+
+void host_matrix_markdown_print(const struct report *report, FILE *out)
+{
+    g_autoptr(Arena) arena = arena_create();
+    g_autoptr(GArray) chosen = choose(report, arena);
+    for (size_t i = 0; i < chosen->len; i++) {
+        const struct host_matrix *matrix = &g_array_index(chosen, struct host_matrix, i);
+        markdown_line(out, "\n## ", "Host by host: %s (%s)", matrix->test, matrix->unit);
+        if (!is_drawn(report, matrix)) {
+            markdown_line(out, "\n", "%s", describe_calm(arena, matrix));
+            continue;
+        }
+        markdown_line(out, "\n", "%s%s", FIGURES_LEGEND, describe_choice(arena, matrix));
+        fputc('\n', out);
+        g_autoptr(Table) table = figures_table(arena, matrix, false);
+        table_print_markdown(table, out);
+    }
+}
