@@ -27,6 +27,7 @@ def test_inspect_shows_the_topology_of_a_partial_mesh(fleetbw):
     ("acs_redirect:2", "ACS"),
     ("mig:2", "MIG mode"),
     ("busy:2", "in use"),
+    ("slow_network:2:errors", "link errors have been counted on mlx5_2"),
 ])
 def test_inspect_remarks_on_the_faulty_gpu(fleetbw, fault, remark):
     (host,) = fleetbw.json("inspect", *local("hgx-h100", fault))["hosts"]
@@ -69,6 +70,18 @@ def test_an_unknown_fact_is_absent_and_not_zero(fleetbw):
     assert "serial" not in gpu and "ecc_corrected" not in gpu["counters"]
     assert gpu["counters"]["pcie_replays"] == 0
     assert re.search(rf"{gpu['uuid']} +unknown", fleetbw(*arguments).stdout)
+
+
+def test_rdma_ports_are_shown_and_survive_an_export(fleetbw):
+    arguments = local("gb200-tray", "slow_network:1")
+    text = fleetbw("inspect", *arguments).stdout
+    assert re.search(r"mlx5_1:1 +0002:03:00.0 +IB +active +200 +gpu1 +0/0/0/0/0\n", text)
+    export = fleetbw("run", *arguments, "-t", "device_local_copy", "-j").stdout
+    (host,) = fleetbw.json("import", "-", input=export)["hosts"]
+    nic = host["facts"]["nics"][1]
+    assert (nic["state"], nic["gbits"], nic["nearest_gpu"]) == ("active", 200, 1)
+    assert nic["counters_after"]["symbol_errors"] == 0
+    assert (host["gpus"][1]["nic"], host["gpus"][1]["nic_gbits"]) == ("mlx5_1", 200)
 
 
 def test_like_hosts_fold_and_a_missing_one_exits_3(fleetbw, start_agent):

@@ -29,7 +29,8 @@ struct seat {
     struct sim_segment_key pulse; /* of a segment that lasts while the rank is in */
     uint32_t ranks;
     double bus_gbps;
-    uint64_t arrivals;      /* its join, and each wait since */
+    bool stuck;        /* its first operation will hang, which the others need not wait to learn */
+    uint64_t arrivals; /* its join, and each wait since */
     struct stand stands[2]; /* by the parity of that, as a rank can be one wait ahead */
 };
 
@@ -102,7 +103,7 @@ static bool await_rank(struct communicator *self, uint32_t rank, struct seat *se
     for (int polls = 1; (*seat = read_seat(self, rank)).arrivals < self->arrivals; polls++) {
         if (gone)
             return error_set(error, STATUS_INVALID, "NCCL's rank %u has exited", rank);
-        if (polls == POLLS_MAX)
+        if (seat->stuck || polls == POLLS_MAX)
             return error_set(error, STATUS_TIMED_OUT, "NCCL's rank %u does not answer", rank);
         gone = polls % POLLS_TO_A_LOOK == 0 && is_gone(self, seat);
         g_usleep(POLL_US);
@@ -133,11 +134,22 @@ static bool admit(struct communicator *self, const struct collective_member *mem
     return true;
 }
 
+static bool is_struck(const struct communicator *self, enum sim_mishap mishap)
+{
+    for (int gpu = -1; (gpu = g_bit_nth_lsf(self->gpus, gpu)) >= 0;) {
+        uint32_t slot = TRAIT_SLOT_0 << self->machine->gpus[gpu].slot;
+        struct sim_work work = {.traits = TRAIT_MEASURED | TRAIT_SM | slot};
+        if (sim_work_struck(self->machine, &work, mishap) >= 0)
+            return true;
+    }
+    return false;
+}
+
 static bool take_seats(struct communicator *self, struct error *error)
 {
     struct seat own = {sim_segment_key(self->pulse), self->ranks,
                        sim_network_bus_gbps(self->machine, self->gpus, self->count < self->ranks),
-                       .arrivals = ++self->arrivals};
+                       is_struck(self, MISHAP_HANG), .arrivals = ++self->arrivals};
     struct seat *seats = sim_segment_lock(self->meeting);
     size_t i = 0;
     for (; i < self->count && !seats[self->members[i].rank].arrivals; i++)
@@ -212,10 +224,7 @@ static struct span pending(const struct communicator *self, struct span span)
 
 static void publish(struct communicator *self)
 {
-    struct sim_work work = {.traits = TRAIT_MEASURED | TRAIT_SM | TRAIT_READ | TRAIT_WRITE};
-    for (size_t i = 0; i < self->count; i++)
-        work.traits |= TRAIT_SLOT_0 << self->machine->gpus[self->members[i].stream->gpu].slot;
-    bool corrupts = sim_work_struck(self->machine, &work, MISHAP_CORRUPTION) >= 0;
+    bool corrupts = is_struck(self, MISHAP_CORRUPTION);
     self->arrivals++;
     struct seat *seats = sim_segment_lock(self->meeting);
     for (size_t i = 0; i < self->count; i++) {
