@@ -173,6 +173,36 @@ static void check_staged(struct inquiry *inquiry)
     }
 }
 
+static bool reach_of_any_gpu(const struct inquiry *inquiry, const struct shortfall *shortfall,
+                             uint32_t gpus)
+{
+    return shortfall->test->pattern == PATTERN_TOGETHER && !shortfall->decreed;
+}
+
+/* A collective waits for its slowest GPU, and takes whatever paths are left. So a GPU that is slow
+ * in any way, or gone, accounts for it. */
+static void attach_collective(struct inquiry *inquiry)
+{
+    struct shortfall *shortfall = inquiry_worst(inquiry, reach_of_any_gpu, 0);
+    GArray *findings = inquiry->host->findings;
+    for (size_t i = 0; shortfall && !shortfall->claimed && i < findings->len; i++) {
+        struct finding *finding = &g_array_index(findings, struct finding, i);
+        if (finding->cause != CAUSE_GPU_MISSING &&
+            !(finding->n_cells && finding->cells[0].expected > 0))
+            continue;
+        if (finding->cause == CAUSE_IMPLAUSIBLE || finding->cause == CAUSE_SLOW_NETWORK)
+            continue;
+        shortfall->claimed = true;
+        MESSAGE_APPEND(inquiry->arena, finding, cells,
+                       ((struct finding_cell){shortfall->result, shortfall->cell,
+                                              shortfall->expected, false}));
+        inquiry_evidence(inquiry, finding,
+                         "It may also be why %s reads %.1f %s, of the %.1f expected",
+                         shortfall->result->name, shortfall->cell->value, shortfall->result->unit,
+                         shortfall->expected);
+    }
+}
+
 void residue_find(struct inquiry *inquiry)
 {
     static const enum part ORDER[] = {PART_COMPUTE, PART_MEMORY, PART_HOST_LINK, PART_PEER_LINK};
