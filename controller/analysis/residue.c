@@ -173,8 +173,8 @@ static void check_staged(struct inquiry *inquiry)
     }
 }
 
-static bool reach_of_any_gpu(const struct inquiry *inquiry, const struct shortfall *shortfall,
-                             uint32_t gpus)
+static bool reach_of_collective(const struct inquiry *inquiry, const struct shortfall *shortfall,
+                                uint32_t gpus)
 {
     return shortfall->test->pattern == PATTERN_TOGETHER && !shortfall->decreed;
 }
@@ -183,7 +183,7 @@ static bool reach_of_any_gpu(const struct inquiry *inquiry, const struct shortfa
  * in any way, or gone, accounts for it. */
 static void attach_collective(struct inquiry *inquiry)
 {
-    struct shortfall *shortfall = inquiry_worst(inquiry, reach_of_any_gpu, 0);
+    struct shortfall *shortfall = inquiry_worst(inquiry, reach_of_collective, 0);
     GArray *findings = inquiry->host->findings;
     for (size_t i = 0; shortfall && !shortfall->claimed && i < findings->len; i++) {
         struct finding *finding = &g_array_index(findings, struct finding, i);
@@ -211,6 +211,7 @@ void residue_find(struct inquiry *inquiry)
         if (part == PART_PEER_LINK) {
             across_blame_gpus(inquiry);
             blame_peers(inquiry);
+            attach_collective(inquiry);
         } else {
             blame_most(inquiry, part, survey(inquiry, part, false, NULL));
         }

@@ -25,6 +25,19 @@ static void a_slow_or_wrong_all_reduce_goes_to_the_host_s_other_finding(void **s
     assert_no_finding(ward->members[2].host);
 }
 
+static void so_does_one_slowed_by_far_memory_or_by_a_gap_in_the_mesh(void **state)
+{
+    struct ward *ward = *state;
+    const char *tests = H2D " " ALL_REDUCE;
+    struct host_result *far = ward_add(ward, "pcie-l40s", tests, "numa_remote:2", NULL);
+    struct host_result *gap = ward_add(ward, "dgx1-v100", tests, "gpu_missing:2", NULL);
+    ward_add_healthy(ward, 3, "pcie-l40s", tests);
+    ward_add_healthy(ward, 3, "dgx1-v100", tests);
+    ward_judge(ward, NULL);
+    assert_evidence(assert_one_finding(far, VERDICT_FAIL, CAUSE_NUMA_REMOTE, 1 << 2), ALL_REDUCE);
+    assert_evidence(assert_one_finding(gap, VERDICT_FAIL, CAUSE_GPU_MISSING, 0), ALL_REDUCE);
+}
+
 static void with_no_other_finding_it_is_the_whole_host_s(void **state)
 {
     const struct dent dent = {ALL_REDUCE, 0, .value = 0.75};
@@ -50,6 +63,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ward_test(a_slow_or_wrong_all_reduce_goes_to_the_host_s_other_finding),
+        ward_test(so_does_one_slowed_by_far_memory_or_by_a_gap_in_the_mesh),
         ward_test(with_no_other_finding_it_is_the_whole_host_s),
         ward_test(an_all_reduce_of_fewer_gpus_is_not_held_against_whole_ones),
     };
