@@ -129,6 +129,10 @@ bool console_serve(struct console *console, const char *home, const char *tls_di
                          uv_strerror(status));
     allow_files();
     const struct console_options *options = console->options;
+    /* Its threads are at work while http_start changes folder. */
+    g_autofree char *here = g_get_current_dir();
+    if (!g_path_is_absolute(home))
+        home = arena_printf(console->arena, "%s/%s", here, home);
     console->service = service_create(&loop, home, tls_dir, targets, &console->access);
     console->http =
         http_create(&loop, &(struct http_setup){console->listener.fd, options->certificate_path,

@@ -7,6 +7,8 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "console/plug_in.h"
+
 enum {
     CONNECTIONS_MAX = 256,
     CLOSING_MAX = 64, /* libwebsockets holds a closed one until the loop turns */
@@ -430,7 +432,7 @@ bool http_start(struct http *http, struct error *error)
         .timeout_secs = NEVER_S,
         .keepalive_timeout = NEVER_S,
     };
-    http->context = lws_create_context(&info);
+    http->context = plug_in_create_context(&info);
     if (!http->context)
         return error_set(error, STATUS_FAILED,
                          "cannot start libwebsockets on libuv; on Debian and Ubuntu, install "

@@ -3,7 +3,6 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 enum {
     LANE_COUNT = LANE_FEED + 1,
@@ -27,7 +26,7 @@ struct workers {
 
 void workers_give_way(void)
 {
-    setpriority(PRIO_PROCESS, gettid(), BACKGROUND_NICENESS);
+    setpriority(PRIO_PROCESS, 0, BACKGROUND_NICENESS); /* on Linux, of this thread alone */
 }
 
 static void work_on(void *item, void *context)

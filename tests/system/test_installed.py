@@ -99,3 +99,13 @@ def test_systemd_has_no_remark_on_the_units(prefix, tmp_path):
         unit.write_text(re.sub(r"=/usr/bin/(\S+)", rf'="{prefix}/bin/\1"', text))
     assert run("systemd-analyze", "verify", "--recursive-errors=no", *units,
                env={**os.environ, "MANPATH": f"{prefix}/share/man"}) == ""
+
+
+def test_the_console_takes_its_plug_in_from_beside_its_library(fleetbw, pki, prefix):
+    run("cc", "-shared", "-fPIC", "-xc", "-", "-o", fleetbw.folder / "libwebsockets-evlib_uv.so",
+        input="#include <unistd.h>\n__attribute__((constructor)) void stray(void) { _exit(9); }")
+    console = fleetbw.start("console", "-w", "127.0.0.1:1", "--listen", "127.0.0.1:0",
+                            program=prefix / "bin/fleetbw", env={"FLEETBW_HOME": "home"})
+    console.wait_for_log("listening on")
+    assert os.readlink(f"/proc/{console.pid}/cwd") == str(fleetbw.folder)
+    assert console.stop() == 0
