@@ -43,6 +43,12 @@ install(DIRECTORY ansible grafana kubernetes prometheus DESTINATION share/fleetb
         USE_SOURCE_PERMISSIONS COMPONENT controller OPTIONAL)
 install(DIRECTORY slurm DESTINATION share/fleetbw USE_SOURCE_PERMISSIONS COMPONENT agent OPTIONAL)
 
+# libwebsockets loads this at run time, unless it was built with libuv inside.
+find_library(FLEETBW_WEBSOCKETS_PLUG_IN websockets-evlib_uv)
+if(FLEETBW_BUNDLE AND FLEETBW_WEBSOCKETS_PLUG_IN)
+  install(FILES ${FLEETBW_WEBSOCKETS_PLUG_IN} DESTINATION ${LIBRARIES_controller}
+          COMPONENT controller)
+endif()
 if(FLEETBW_BUNDLE_CUBLAS)
   if(NOT TARGET CUDA::cublasLt)
     message(FATAL_ERROR "FLEETBW_BUNDLE_CUBLAS needs a CUDA toolkit that has cuBLAS.")

@@ -57,7 +57,9 @@ if(FLEETBW_BUNDLE)
 else()
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   # libwebsockets loads its event loop as a plug-in, which dpkg-shlibdeps cannot see.
-  set(CPACK_DEBIAN_CONTROLLER_PACKAGE_DEPENDS "passwd, libwebsockets-evlib-uv")
+  if(FLEETBW_WEBSOCKETS_PLUG_IN)
+    set(CPACK_DEBIAN_CONTROLLER_PACKAGE_DEPENDS "passwd, libwebsockets-evlib-uv")
+  endif()
 endif()
 
 # dpkg and rpm run the same scripts.
