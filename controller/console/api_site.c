@@ -37,12 +37,27 @@ bool api_description(struct call *call)
     return reply_asset(call, "/console/openapi.yaml");
 }
 
-bool api_session(struct call *call)
+static bool reply_holder(struct call *call)
 {
     return call_reply_json(call, 200,
                            json_pack("{ss ss ss}", "name", call->holder, "role",
                                      call->may_operate ? "operate" : "view", "version",
                                      FLEETBW_VERSION));
+}
+
+bool api_session(struct call *call)
+{
+    bool quiet = false;
+    if (!query_flag(call, "quiet", &quiet))
+        return false;
+    if (access_identify(call->service->access, call))
+        return reply_holder(call);
+    if (quiet) { /* a browser logs every 401 as an error */
+        g_clear_pointer(&call->reply.body, g_bytes_unref);
+        call->reply.type = NULL;
+        call->reply.status = 204;
+    }
+    return quiet;
 }
 
 bool api_sign_in(struct call *call)
@@ -51,7 +66,7 @@ bool api_sign_in(struct call *call)
     return body &&
            access_sign_in(call->service->access, call,
                           json_string_value(json_object_get(body, "token"))) &&
-           api_session(call);
+           reply_holder(call);
 }
 
 bool api_sign_out(struct call *call)

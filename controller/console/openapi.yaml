@@ -41,8 +41,11 @@ paths:
   /api/v1/session:
     get:
       summary: Who am I
+      parameters:
+        - {name: quiet, in: query, description: Answer 204 where it would be 401, schema: {type: boolean}}
       responses:
         "200": {$ref: "#/components/responses/Session"}
+        "204": {description: Not signed in}
         default: {$ref: "#/components/responses/Error"}
     post:
       summary: Sign in, which sets a cookie

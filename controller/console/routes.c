@@ -19,7 +19,7 @@ static const struct route ROUTES[] = {
     {"GET", "/metrics", CLEARANCE_VIEW, "suite", .work = api_metrics},
     {"GET", API "openapi.yaml", CLEARANCE_NONE, "", .then = api_description},
 
-    {"GET", API "session", CLEARANCE_VIEW, "", .then = api_session},
+    {"GET", API "session", CLEARANCE_NONE, "quiet", .then = api_session},
     {"POST", API "session", CLEARANCE_NONE, "", .then = api_sign_in,
      .body_max_bytes = SIGN_IN_MAX_BYTES},
     {"DELETE", API "session", CLEARANCE_NONE, "", .then = api_sign_out},
