@@ -104,13 +104,13 @@ static bool read_node(struct roster *roster, const json_t *node, struct error *e
     const json_t *address = find(addresses, "type", "InternalIP");
     address = address ? address : find(addresses, "type", "ExternalIP");
     const json_t *ready = find(field(node, "status", "conditions"), "type", "Ready");
-    bool is_ready = g_str_equal(text(json_object_get(ready, "status")), "True");
+    bool not_ready = ready && !g_str_equal(text(json_object_get(ready, "status")), "True");
     bool cordoned = json_is_true(field(node, "spec", "unschedulable"));
     return host &&
            set_node_address(roster, host, text(json_object_get(address, "address")), error) &&
            join_if(has_gpus(node), roster, host, "gpu", error) &&
            join_if(cordoned, roster, host, "cordoned", error) &&
-           join_if(!is_ready, roster, host, "not_ready", error) &&
+           join_if(not_ready, roster, host, "not_ready", error) &&
            read_labels(roster, host, field(node, "metadata", "labels"), error) &&
            read_annotations(roster, host, node, error);
 }

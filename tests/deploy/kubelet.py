@@ -81,14 +81,12 @@ class Kubelet:
                                  program=tools.need("bwrap"))
 
     def run(self, pod, address):
-        """Starts the pod at that address, and gives a Process for each of its containers."""
+        """Starts the pod at that address, and gives a Process with its `pod` and `volumes`."""
         pod["status"] = {"phase": "Running", "podIP": address, "podIPs": [{"ip": address}],
                          "conditions": [{"type": "Ready", "status": "True"}]}
         volumes = {volume["name"]: self.mount(pod, volume) for volume in pod["spec"]["volumes"]}
-        for container in pod["spec"].get("initContainers", []):
-            process = self.execute(pod, container, volumes)
-            assert process.wait() == 0, process.log
-        processes = {container["name"]: self.execute(pod, container, volumes)
-                     for container in pod["spec"]["containers"]}
+        container, = pod["spec"]["containers"]
+        process = self.execute(pod, container, volumes)
+        process.pod, process.volumes = pod, volumes
         self.cluster.set_status("pod", pod["metadata"]["name"], pod["status"])
-        return processes
+        return process

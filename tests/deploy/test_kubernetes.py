@@ -59,9 +59,8 @@ def make_secrets(cluster, fleetbw):
 def start_agents(cluster, kubelet, addresses):
     agents = {}
     for node, pod in cluster.placed_pods("agent", len(addresses)).items():
-        agents[node] = kubelet.run(pod, addresses[node])["agent"]
+        agents[node] = kubelet.run(pod, addresses[node])
         agents[node].wait_for_log("listening on")
-        agents[node].pod = pod
     return agents
 
 
@@ -143,17 +142,16 @@ class Console:
         self.start()
 
     def start(self):
-        self.pod, = self.cluster.placed_pods("console", 1).values()
-        self.containers = self.kubelet.run(self.pod, "127.0.0.1")
-        self.containers["console"].wait_for_log(f":{self.port}")
+        pod, = self.cluster.placed_pods("console", 1).values()
+        self.process = self.kubelet.run(pod, "127.0.0.1")
+        self.process.wait_for_log("listening on")
 
     def get(self, path, holder="viewer", host="localhost"):
         """As through `kubectl port-forward`."""
         token = base64.b64decode(self.cluster.get("secret", "fleetbw-tokens")["data"][holder])
-        folder = self.kubelet.runner.folder / "volumes" / self.pod["metadata"]["name"]
         request = urllib.request.Request(f"https://localhost:{self.port}{path}", headers={
             "Authorization": f"Bearer {token.decode()}", "Host": f"{host}:{self.port}"})
-        context = ssl.create_default_context(cafile=folder / "console-tls/ca.pem")
+        context = ssl.create_default_context(cafile=self.process.volumes["console-tls"] / "ca.pem")
         with urllib.request.urlopen(request, context=context) as reply:
             return reply.read().decode()
 
@@ -164,7 +162,7 @@ class Console:
         """Runs the CronJob, and gives what it prints of the run."""
         self.cluster.kubectl("create", "job", "--from=cronjob/fleetbw-check", name)
         pod, = self.cluster.placed_pods("check", 1).values()
-        process = self.kubelet.run(pod, "127.0.0.1")["check"]
+        process = self.kubelet.run(pod, "127.0.0.1")
         assert process.wait() == status, process.log
         return json.loads(process.stdout.splitlines()[-1])
 
@@ -193,9 +191,9 @@ def test_checks_follow_the_pods_and_history_stays_with_the_nodes(cluster, kubele
     cluster.add_node("gpu3", "127.1.0.3", gpus=8)
     start_agents(cluster, kubelet, {"gpu1": "127.2.0.4", "gpu2": "127.2.0.1", "gpu3": "127.2.0.3"})
     place_work(cluster, "train", "gpu2", containers=asking_for("nvidia.com/gpu", 8))
-    inventory = fleetbw.folder / "volumes" / console.pod["metadata"]["name"] / "inventory"
-    wait_for(lambda: all(f"127.2.0.{n}" in (inventory / "agents.json").read_text() for n in "134"),
-             "the new pods to be listed")
+    listed = console.process.volumes["scratch"] / "hosts.json"
+    wait_for(lambda: all(f"127.2.0.{n}" in listed.read_text() for n in "134"), "the new pods")
+    console.process.wait_for_log(r"Serving 3 hosts")
     run = console.check("second")
     assert {host["name"]: host["state"] for host in console.json(f"runs/{run['id']}/hosts")["hosts"]
             } == {"gpu1": "done", "gpu2": "busy", "gpu3": "done"}
@@ -204,9 +202,8 @@ def test_checks_follow_the_pods_and_history_stays_with_the_nodes(cluster, kubele
     tokens = cluster.get("secret", "fleetbw-tokens")["data"]
     install(cluster, *values)
     assert cluster.get("secret", "fleetbw-tokens")["data"] == tokens
-    for process in console.containers.values():
-        process.stop()
-    cluster.kubectl("delete", "pod", console.pod["metadata"]["name"], "--force")
+    console.process.stop()
+    cluster.kubectl("delete", "pod", console.process.pod["metadata"]["name"], "--force")
     console.start()
     assert [run["started_by"] for run in console.json("runs")["runs"]] == ["schedule"] * 3
     wait_for(lambda: console.json("fleet")["summary"]["pass"] == 3, "the fleet to be judged")

@@ -50,7 +50,7 @@ def test_a_node_selector_replaces_the_default_everywhere(helm):
     agent, console = (objects[name]["spec"]["template"]["spec"]
                       for name in ("DaemonSet/fbw-agent", "Deployment/fbw-console"))
     assert agent["nodeSelector"] == {"pool": "h100"}
-    assert console["initContainers"][0]["command"][-1] == "pool=h100"
+    assert {"name": "NODE_SELECTOR", "value": "pool=h100"} in console["containers"][0]["env"]
 
 
 def test_only_one_console_ever_has_the_history(helm):

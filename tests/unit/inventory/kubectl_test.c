@@ -39,7 +39,8 @@ static void a_node_has_labels_and_groups(void **state)
              NODE("c", ",'labels':{'nvidia.com/gpu.present':'true'}", ""),
              NODE("d", "", ",'capacity':{'nvidia.com/mig-1g.5gb':'7'}"),
              NODE("e", "", ",'capacity':{'cpu':'8','nvidia.com/gpu':'0'}"),
-             "{'kind':'Node','metadata':{'name':'f'},'spec':{'unschedulable':true}}");
+             "{'kind':'Node','metadata':{'name':'f'},'spec':{'unschedulable':true},"
+             "'status':{'conditions':[{'type':'Ready','status':'Unknown'}]}}");
     assert_loads(nodes, "a(worker){rack=r1} b c(gpu){nvidia.com/gpu.present=true} d(gpu) e "
                         "f(cordoned,not_ready)");
     g_autofree char *healthy = LIST(NODE("a", "", ""));
@@ -88,9 +89,8 @@ static void pods_choose_among_nodes(void **state)
 
 static void one_object_and_the_apis_own_list_are_read(void **state)
 {
-    assert_loads("{\"kind\":\"Node\",\"metadata\":{\"name\":\"a\"}}", "a(not_ready)");
-    assert_loads("{\"kind\":\"NodeList\",\"items\":[{\"metadata\":{\"name\":\"a\"}}]}",
-                 "a(not_ready)");
+    assert_loads("{\"kind\":\"Node\",\"metadata\":{\"name\":\"a\"}}", "a");
+    assert_loads("{\"kind\":\"NodeList\",\"items\":[{\"metadata\":{\"name\":\"a\"}}]}", "a");
     assert_loads("{\"kind\":[\"a\"]}", "a(kind)");
 }
 

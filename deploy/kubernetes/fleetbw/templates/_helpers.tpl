@@ -104,19 +104,3 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 {{- end }}
-
-{{- define "fleetbw.inventoryContainer" -}}
-{{ include "fleetbw.plainContainer" . }}
-command:
-  - /opt/fleetbw/list-agents
-  - /run/fleetbw/agents.json
-  - {{ quote .Release.Namespace }}
-  - {{ include "fleetbw.selector" (list $ "agent") | include "fleetbw.query" }}
-  - {{ include "fleetbw.nodeSelector" . | include "fleetbw.query" }}
-resources:
-  requests: {cpu: 10m, memory: 64Mi}
-volumeMounts:
-  - {name: inventory, mountPath: /run/fleetbw}
-  - {name: scripts, mountPath: /opt/fleetbw, readOnly: true}
-  - {name: scratch, mountPath: /tmp}
-{{- end }}

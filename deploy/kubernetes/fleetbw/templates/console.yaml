@@ -12,28 +12,32 @@ spec:
   template:
     metadata:
       labels: {{- include "fleetbw.selector" (list $ "console") | nindent 8 }}
-      annotations:
-        kubectl.kubernetes.io/default-container: console
     spec:
       {{- include "fleetbw.plainPod" . | nindent 6 }}
       serviceAccountName: {{ $name }}-console
-      initContainers:
-        - name: first-inventory
-          {{- include "fleetbw.inventoryContainer" . | nindent 10 }}
       containers:
         - name: console
           {{- include "fleetbw.plainContainer" . | nindent 10 }}
-          command: [fleetbw, console]
+          command: [/opt/fleetbw/run-console]
           args:
             - --listen={{ $console.address }}:{{ $console.port }}
-            - --tls-dir=/etc/fleetbw/console
+            - --tls-cert=/etc/fleetbw/console/cert.pem
+            - --tls-key=/etc/fleetbw/console/key.pem
             - --token-file=/etc/fleetbw/tokens/tokens
-            - --inventory=/run/fleetbw/agents.json
+            {{- range prepend $console.extraNames (include "fleetbw.consoleHost" .) }}
+            - {{ print "--server-name=" . | quote }}
+            {{- end }}
             {{- range $console.extraArgs }}
             - {{ quote . }}
             {{- end }}
           env:
             - {name: FLEETBW_HOME, value: /var/lib/fleetbw}
+            - {name: REFRESH_SECONDS, value: {{ quote $console.refreshSeconds }}}
+            - {name: NAMESPACE, value: {{ quote .Release.Namespace }}}
+            - name: POD_SELECTOR
+              value: {{ include "fleetbw.selector" (list $ "agent") | include "fleetbw.query" }}
+            - name: NODE_SELECTOR
+              value: {{ include "fleetbw.nodeSelector" . | include "fleetbw.query" }}
           ports:
             - {name: https, containerPort: {{ $console.port }}}
           readinessProbe:
@@ -45,11 +49,8 @@ spec:
             - {name: controller-tls, mountPath: /var/lib/fleetbw/pki, readOnly: true}
             - {name: console-tls, mountPath: /etc/fleetbw/console, readOnly: true}
             - {name: tokens, mountPath: /etc/fleetbw/tokens, readOnly: true}
-            - {name: inventory, mountPath: /run/fleetbw, readOnly: true}
+            - {name: scripts, mountPath: /opt/fleetbw, readOnly: true}
             - {name: scratch, mountPath: /tmp}
-        - name: inventory
-          {{- include "fleetbw.inventoryContainer" . | nindent 10 }}
-          args: [{{ quote $console.refreshSeconds }}]
       volumes:
         - name: history
           persistentVolumeClaim:
@@ -61,7 +62,6 @@ spec:
           secret:
             secretName: {{ include "fleetbw.tokenSecret" . }}
             defaultMode: 288 # 0440
-        - {name: inventory, emptyDir: {}}
         - {name: scratch, emptyDir: {}}
 ---
 apiVersion: v1
