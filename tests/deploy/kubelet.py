@@ -4,7 +4,9 @@ machine's /usr and the built programs serve as the image, and pods' addresses ar
 
 import base64
 import functools
+import os
 import re
+import signal
 from pathlib import Path
 
 import tools
@@ -66,7 +68,7 @@ class Kubelet:
             path = entry.get("valueFrom", {}).get("fieldRef", {}).get("fieldPath")
             variables[entry["name"]] = look_up(pod, path) if path else entry["value"]
         security = {**pod["spec"]["securityContext"], **container["securityContext"]}
-        options = ["--die-with-parent", "--unshare-user", "--unshare-pid",
+        options = ["--die-with-parent", "--unshare-user", "--unshare-pid", "--as-pid-1",
                    "--uid", security["runAsUser"], *IMAGE,
                    "--ro-bind", self.hosts, "/etc/hosts", "--proc", "/proc", "--dev", "/dev",
                    "--chdir", "/", "--clearenv"]
@@ -90,3 +92,8 @@ class Kubelet:
         process.pod, process.volumes = pod, volumes
         self.cluster.set_status("pod", pod["metadata"]["name"], pod["status"])
         return process
+
+    def terminate(self, process):
+        """Signals the container's own command, and not bubblewrap."""
+        child = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
+        os.kill(int(child), signal.SIGTERM)

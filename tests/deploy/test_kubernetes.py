@@ -158,11 +158,14 @@ class Console:
     def json(self, path):
         return json.loads(self.get(f"/api/v1/{path}"))
 
-    def check(self, name, status=0):
-        """Runs the CronJob, and gives what it prints of the run."""
+    def start_check(self, name):
         self.cluster.kubectl("create", "job", "--from=cronjob/fleetbw-check", name)
         pod, = self.cluster.placed_pods("check", 1).values()
-        process = self.kubelet.run(pod, "127.0.0.1")
+        return self.kubelet.run(pod, "127.0.0.1")
+
+    def check(self, name, status=0):
+        """Runs the CronJob, and gives what it prints of the run."""
+        process = self.start_check(name)
         assert process.wait() == status, process.log
         return json.loads(process.stdout.splitlines()[-1])
 
@@ -214,6 +217,35 @@ def test_checks_follow_the_pods_and_history_stays_with_the_nodes(cluster, kubele
 
     cluster.run("helm", "uninstall", "fleetbw")
     assert "deletionTimestamp" not in cluster.get("pvc", "fleetbw-history")["metadata"]
+
+
+def test_a_renewed_certificate_waits_for_the_check(cluster, kubelet, fleetbw):
+    port = free_port()
+    make_secrets(cluster, fleetbw)
+    install(cluster, f"console.port={port}", "check.suite=full", agent_flags=",--pace=10")
+    agents = start_agents(cluster, kubelet, NODES)
+    console = Console(cluster, kubelet, port)
+    check = console.start_check("long")
+    agents["gpu1"].wait_for_log("started job")
+
+    def served():
+        return ssl.get_server_certificate(("127.0.0.1", port))
+
+    old, folder = served(), console.process.volumes["console-tls"]
+    fleetbw("pki", "issue", f"--agent={CONSOLE}", "--agent=localhost", "--out", folder / "..data")
+    listed = console.process.volumes["scratch"] / "hosts.json"
+    for _ in range(2):
+        listed_ns = listed.stat().st_mtime_ns
+        wait_for(lambda: listed.stat().st_mtime_ns > listed_ns, "the next look at the agents")
+    assert served() == old
+
+    kubelet.terminate(check)  # as when the Job passes its deadline
+    assert check.wait() == 1
+    console.process.wait_for_log(r"(?s)listening on.*listening on")
+    assert served() == (folder / "cert.pem").read_text() != old
+    assert console.json("runs/1")["state"] == "cancelled"
+    kubelet.terminate(console.process)
+    assert console.process.wait() == 0
 
 
 def test_pods_with_no_gpu_meet_the_restricted_standard(cluster):
