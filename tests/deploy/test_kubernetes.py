@@ -146,6 +146,13 @@ class Console:
         self.process = self.kubelet.run(pod, "127.0.0.1")
         self.process.wait_for_log("listening on")
 
+    def catch_up(self):
+        """Waits out a look at the agents that may be under way, a fresh one, and its effect."""
+        listed = self.process.volumes["scratch"] / "hosts.json"
+        for _ in range(3):
+            listed_ns = listed.stat().st_mtime_ns
+            wait_for(lambda: listed.stat().st_mtime_ns > listed_ns, "the next look at the agents")
+
     def get(self, path, holder="viewer", host="localhost"):
         """As through `kubectl port-forward`."""
         token = base64.b64decode(self.cluster.get("secret", "fleetbw-tokens")["data"][holder])
@@ -194,9 +201,7 @@ def test_checks_follow_the_pods_and_history_stays_with_the_nodes(cluster, kubele
     cluster.add_node("gpu3", "127.1.0.3", gpus=8)
     start_agents(cluster, kubelet, {"gpu1": "127.2.0.4", "gpu2": "127.2.0.1", "gpu3": "127.2.0.3"})
     place_work(cluster, "train", "gpu2", containers=asking_for("nvidia.com/gpu", 8))
-    listed = console.process.volumes["scratch"] / "hosts.json"
-    wait_for(lambda: all(f"127.2.0.{n}" in listed.read_text() for n in "134"), "the new pods")
-    console.process.wait_for_log(r"Serving 3 hosts")
+    console.catch_up()
     run = console.check("second")
     assert {host["name"]: host["state"] for host in console.json(f"runs/{run['id']}/hosts")["hosts"]
             } == {"gpu1": "done", "gpu2": "busy", "gpu3": "done"}
@@ -233,10 +238,7 @@ def test_a_renewed_certificate_waits_for_the_check(cluster, kubelet, fleetbw):
 
     old, folder = served(), console.process.volumes["console-tls"]
     fleetbw("pki", "issue", f"--agent={CONSOLE}", "--agent=localhost", "--out", folder / "..data")
-    listed = console.process.volumes["scratch"] / "hosts.json"
-    for _ in range(2):
-        listed_ns = listed.stat().st_mtime_ns
-        wait_for(lambda: listed.stat().st_mtime_ns > listed_ns, "the next look at the agents")
+    console.catch_up()
     assert served() == old
 
     kubelet.terminate(check)  # as when the Job passes its deadline
