@@ -328,7 +328,11 @@ static void keep_counters(struct course *course, const Fb__Reply *reply)
 
 static void fail_step(struct course *course, Fb__Failure__Kind kind, const char *message)
 {
-    if (course->round)
+    bool lost = kind == FB__FAILURE__KIND__HANG || kind == FB__FAILURE__KIND__CRASH;
+    if (course->round && course->round->kind == FB__ROUND__KIND__STORAGE && lost &&
+        course->last_step == FB__STEP__BODY_GO)
+        schedule_stall(course->schedule, message);
+    else if (course->round)
         schedule_fail(course->schedule, kind, message);
     else if (relays(course))
         relay_fail(course->relay, kind, message);

@@ -175,13 +175,6 @@ void schedule_record(struct schedule *schedule, Fb__Cell *const *figures)
 void schedule_fail(struct schedule *schedule, Fb__Failure__Kind kind, const char *message)
 {
     const Fb__Round *round = current_round(schedule);
-    /* A drive that stalls, or a cuFile that crashes, says nothing against the GPU. */
-    if (round->kind == FB__ROUND__KIND__STORAGE &&
-        (kind == FB__FAILURE__KIND__HANG || kind == FB__FAILURE__KIND__CRASH)) {
-        strikes_note_stall(&schedule->strikes, round->flows[0]);
-        message = arena_printf(schedule->arena, "while using storage, %s", message);
-        kind = FB__FAILURE__KIND__UNMEASURED;
-    }
     Fb__Failure *failure = failure_of(schedule, kind, arena_strdup(schedule->arena, message));
     bool fault = kind != FB__FAILURE__KIND__UNSUPPORTED && kind != FB__FAILURE__KIND__UNMEASURED;
     if (!fault && schedule->inquiry) {
@@ -202,6 +195,13 @@ void schedule_fail(struct schedule *schedule, Fb__Failure__Kind kind, const char
         if (!schedule->inquiry)
             schedule->current++;
     }
+}
+
+void schedule_stall(struct schedule *schedule, const char *message)
+{
+    strikes_note_stall(&schedule->strikes, current_round(schedule)->flows[0]);
+    schedule_fail(schedule, FB__FAILURE__KIND__UNMEASURED,
+                  arena_printf(schedule->arena, "while using storage, %s", message));
 }
 
 size_t schedule_settled(const struct schedule *schedule)

@@ -18,6 +18,8 @@ const Fb__Round *schedule_next(struct schedule *schedule);
 /* Answer it with a figure for each flow, or with what stopped it. Both copy. */
 void schedule_record(struct schedule *schedule, Fb__Cell *const *figures);
 void schedule_fail(struct schedule *schedule, Fb__Failure__Kind kind, const char *message);
+/* The worker was lost while it used storage, which says nothing against the GPU. */
+void schedule_stall(struct schedule *schedule, const char *message);
 
 /* The plan's rounds are settled in order; this many are. */
 size_t schedule_settled(const struct schedule *schedule);

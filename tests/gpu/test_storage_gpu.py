@@ -15,7 +15,8 @@ def read_from(fleetbw, folder):
 
 
 def test_a_file_is_staged_and_is_direct_or_waived_with_cufiles_reason(fleetbw):
-    with tempfile.TemporaryDirectory(dir=os.environ.get("FLEETBW_STORAGE_DIR", "/var/tmp")) as folder:
+    drive = os.environ.get("FLEETBW_STORAGE_DIR", "/var/tmp")
+    with tempfile.TemporaryDirectory(dir=drive) as folder:
         direct, staged, link = read_from(fleetbw, folder)
         assert os.listdir(folder) == [] and not list(fleetbw.folder.rglob("cufile*.log"))
     print(direct, staged, sep="\n")

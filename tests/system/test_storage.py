@@ -96,7 +96,7 @@ def test_wrong_data_names_a_gpu_only_on_evidence(fleetbw, fault, gpus):
     (["pcie_width:3:2"], [("pcie_width", "fail", [3])]),
     (["slow_storage:all:80", "pcie_width:3"],
      [("pcie_width", "fail", [3]), ("slow_storage", "warn", [])])])
-def test_slow_reads_are_put_down_to_the_drive_or_a_full_link(fleetbw, start_agent, faults, expected):
+def test_slow_reads_blame_the_drive_or_a_full_link(fleetbw, start_agent, faults, expected):
     plans = [[], [], [], [f"--fault={fault}" for fault in faults]]
     agents = [start_agent("--storage-dir", "/scratch", "--seed", seed, *plan)
               for seed, plan in enumerate(plans)]

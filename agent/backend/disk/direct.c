@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <unistd.h>
 
 #include "backend/storage.h"
@@ -88,36 +89,44 @@ static bool check(struct direct *direct, struct cufile_status status, const char
     return ok;
 }
 
-/* The library stays loaded, since it has threads of its own. */
-static bool load(struct direct *direct, const char *name, struct error *error)
+/* Otherwise cuFile leaves a cufile.log in the current folder. */
+static bool divert_log(struct direct *direct, struct error *error)
 {
-    /* Otherwise it leaves a cufile.log in the current folder. */
     direct->log_fd = memfd_create("cufile.log", MFD_CLOEXEC);
     if (direct->log_fd < 0)
         return error_set(error, STATUS_INVALID, "cannot make cuFile's log: %s", g_strerror(errno));
     g_autofree char *log = g_strdup_printf("/proc/self/fd/%d", direct->log_fd);
     g_setenv("CUFILE_LOGFILE_PATH", log, true);
+    return true;
+}
 
+/* The library stays loaded, since it has threads of its own. */
+static bool load(struct direct *direct, const char *name, struct error *error)
+{
     void *library = dlopen(name, RTLD_LAZY);
-    if (!library)
-        return error_set(error, STATUS_UNSUPPORTED,
-                         "%s; install cuFile, or add its folder to LD_LIBRARY_PATH", dlerror());
+    if (!library) {
+        error_set(error, STATUS_UNSUPPORTED,
+                  "%s; install cuFile, or add its folder to LD_LIBRARY_PATH", dlerror());
+        return false;
+    }
+    const char *missing = NULL;
 #define X(result, call, ...)                                                                       \
     if (!(*(void **)&direct->call = dlsym(library, #call)))                                        \
-        return error_set(error, STATUS_UNSUPPORTED,                                                \
-                         "%s lacks " #call ", so a read cannot be confirmed as direct; install "   \
-                         "cuFile 1.15 (CUDA 13.0) or later",                                       \
-                         name);
+        missing = #call;
     CUFILE_CALLS(X)
 #undef X
-    return true;
+    if (missing)
+        error_set(error, STATUS_UNSUPPORTED,
+                  "%s lacks %s, so a read cannot be confirmed as direct; install cuFile 1.15 "
+                  "(CUDA 13.0) or later",
+                  name, missing);
+    return !missing;
 }
 
 /* These parameters override both the environment and cufile.json. cuFile 1.17 does not read
  * CUFILE_ALLOW_COMPAT_MODE. */
-static bool start(struct direct *direct, int fd, struct error *error)
+static bool start(struct direct *direct, struct error *error)
 {
-    struct cufile_descriptor file = {CF_HANDLE_FD, .handle.fd = fd};
     const char *forbid = "turn off its compatibility mode", *count = "keep statistics";
     return check(direct, direct->cuFileSetParameterBool(CF_ALLOW_COMPAT_MODE, false), forbid,
                  error) &&
@@ -125,15 +134,28 @@ static bool start(struct direct *direct, int fd, struct error *error)
                  error) &&
            check(direct, direct->cuFileDriverOpen(), "start", error) &&
            check(direct, direct->cuFileSetStatsLevel(CF_STATS_PER_GPU), count, error) &&
-           check(direct, direct->cuFileStatsStart(), count, error) &&
-           check(direct, direct->cuFileHandleRegister(&direct->handle, &file), "register the file",
-                 error);
+           check(direct, direct->cuFileStatsStart(), count, error);
+}
+
+/* cuFile keeps its statistics in System V memory, keyed by our pid, which a kill would leave
+ * behind. Once marked, it goes with the process. */
+static void disown_statistics(void)
+{
+    struct shmid_ds segment;
+    int id = shmget(getpid(), 0, 0);
+    if (id >= 0 && shmctl(id, IPC_STAT, &segment) == 0 && segment.shm_cpid == getpid())
+        shmctl(id, IPC_RMID, NULL);
 }
 
 struct direct *direct_create(const char *library, int fd, struct error *error)
 {
     struct direct *direct = g_new0(struct direct, 1);
-    if (load(direct, library, error) && start(direct, fd, error))
+    struct cufile_descriptor file = {CF_HANDLE_FD, .handle.fd = fd};
+    bool started =
+        divert_log(direct, error) && load(direct, library, error) && start(direct, error);
+    disown_statistics();
+    if (started && check(direct, direct->cuFileHandleRegister(&direct->handle, &file),
+                         "register the file", error))
         return direct;
     g_free(direct);
     return NULL;

@@ -39,7 +39,7 @@ static bool check_folder(const char *folder, uint64_t size_bytes, struct error *
                      folder, free_mib, size_bytes / MIB, RESERVE_MIB);
 }
 
-/* The descriptor is opened again, since cuFile refuses flags that it does not know. */
+/* The descriptor is opened again, since cuFile refuses one that has O_TMPFILE among its flags. */
 static int open_nameless(const char *folder)
 {
     int first = open(folder, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);

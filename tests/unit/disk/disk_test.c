@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/shm.h>
 #include <sys/wait.h>
 
 #include "disk/disk.h"
@@ -238,6 +239,7 @@ static void a_killed_process_leaves_nothing(void **state)
     assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
     g_autoptr(GDir) folder = g_dir_open(".", 0, NULL);
     assert_null(g_dir_read_name(folder));
+    assert_int_equal(shmget(child, 0, 0), -1);
 }
 
 int main(void)

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/shm.h>
 #include <unistd.h>
 
 #include "disk/cufile_api.h"
@@ -125,6 +126,8 @@ struct cufile_status cuFileSetStatsLevel(int level)
 struct cufile_status cuFileStatsStart(void)
 {
     standin.counting = standin.open && standin.level;
+    if (standin.counting) /* as cuFile 1.17 does, for gds_stats to read */
+        shmat(shmget(getpid(), sizeof counted, IPC_CREAT | 0600), NULL, 0);
     return standin.open ? STATUS(0) : fail(5001, "driver not initialized");
 }
 
