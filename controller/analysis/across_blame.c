@@ -34,6 +34,10 @@ static void blame_gpus(struct inquiry *inquiry, enum part part, uint32_t slow)
         struct finding *finding = residue_blame(inquiry, part, what, reach_of(part), gpus);
         if (finding && part == PART_NETWORK)
             network_evidence(inquiry, finding, gpus);
+        else if (finding && finding->cause == CAUSE_SLOW_PEER_LINK)
+            finding->action =
+                "The facts name no cause. Compare `nvidia-smi nvlink -s` and `-e` with a "
+                "healthy host's, read the switches' logs, and reset the GPU.";
     }
 }
 

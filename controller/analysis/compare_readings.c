@@ -119,20 +119,6 @@ static const char *why_missing(const Fb__TestResult *result)
     return !result ? "not run" : *result->reason ? result->reason : "no figure";
 }
 
-/* A GPU's best cell stands for it, so that neither its partners' names nor their faults count. */
-static bool stands_for_its_gpu(const Fb__TestResult *result, size_t index)
-{
-    const Fb__Cell *cell = result->cells[index];
-    for (size_t i = 0; cell->hosts && i < result->n_cells; i++) {
-        const Fb__Cell *other = result->cells[i];
-        if (cell_has_figure(other) &&
-            (other->value > cell->value || (other->value == cell->value && i < index)) &&
-            cell_ends(other).near == cell_ends(cell).near)
-            return false;
-    }
-    return true;
-}
-
 /* Takes the cells of the given `params`, or with NULL all of them. `result` may be NULL. */
 static struct reading read_test(const struct reader *reader, const char *name,
                                 const Fb__TestResult *result, const Fb__Params *params)
@@ -156,7 +142,7 @@ static struct reading read_test(const struct reader *reader, const char *name,
     for (size_t i = 0; result && i < result->n_cells; i++) {
         const Fb__Cell *cell = result->cells[i];
         if (!cell_has_figure(cell) || (params && params_compare(params, cell->params) != 0) ||
-            !stands_for_its_gpu(result, i))
+            !partners_cell_counts(result, i))
             continue;
         sum += cell->value;
         noise += cell_noise(cell, steady);

@@ -47,6 +47,7 @@ bool api_find_run(struct call *call);
 bool api_run(struct call *call);
 bool api_run_hosts(struct call *call);
 bool api_run_findings(struct call *call);
+bool api_run_matrices(struct call *call);
 /* The run that `text` names. */
 struct assessor *api_open_run(struct call *call, const char *text, const char *field);
 /* The API's Run, with its tests and cohorts. */

@@ -1,5 +1,6 @@
 /* Stored runs. */
 #include "console/api.h"
+#include "report/host_matrix.h"
 #include "report/json_values.h"
 #include "report/text.h"
 #include "run/naming.h"
@@ -113,4 +114,23 @@ bool api_run_findings(struct call *call)
 {
     g_autoptr(Board) board = load_board(call);
     return board && board_list_findings(board, call);
+}
+
+static void add_to_matrices(void *matrices, size_t position, const Fb__HostDigest *digest)
+{
+    host_matrices_add(matrices, digest);
+}
+
+bool api_run_matrices(struct call *call)
+{
+    struct error error;
+    g_autoptr(Assessor) assessor = api_open_run(call, call->operand, "id");
+    if (!assessor)
+        return false;
+    g_autoptr(HostMatrices) matrices = host_matrices_create();
+    if (assessor_run(assessor)->state != RUN_RUNNING &&
+        !assessor_visit(assessor, add_to_matrices, matrices, &error))
+        return call_fail(call, "id", &error);
+    return call_reply_json(call, 200,
+                           json_pack("{so}", "matrices", host_matrices_json(matrices, NULL)));
 }

@@ -323,6 +323,21 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Findings"}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/runs/{id}/matrices:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      summary: A run's multi-node tests, host by host. There are none while it is running
+      responses:
+        "200":
+          description: A matrix for each test whose cells join two GPUs
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [matrices]
+                properties:
+                  matrices: {type: array, items: {$ref: "#/components/schemas/HostMatrix"}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/runs/{id}/report:
     parameters: [{$ref: "#/components/parameters/id"}]
     get:
@@ -630,6 +645,31 @@ components:
         reason: {type: string}
         settings: {type: object, description: In history. Figures from other settings are not alike}
 
+    HostMatrix:
+      type: object
+      required: [test, unit, host_count, hosts, cells]
+      properties:
+        test: {type: string}
+        unit: {type: string}
+        host_count: {type: integer, description: Of the hosts that the test joined}
+        hosts:
+          type: array
+          maxItems: 72
+          items: {type: string}
+          description: In order of name. Of a larger run, those that have the worst cells
+        cells:
+          type: array
+          description: The worst first. Hosts that were not paired have none
+          items:
+            type: object
+            required: [row, column]
+            properties:
+              row: {type: integer, minimum: 0, description: The place in `hosts` of the one that initiates}
+              column: {type: integer, minimum: 0, description: And of the far one}
+              value: {type: number, exclusiveMinimum: 0, description: The worst figure between the two}
+              share: {type: number, exclusiveMinimum: 0, description: Of the group's usual figure}
+              lack: {enum: [fault, unmeasured], description: Why there is no value}
+
     HostLine:
       type: object
       required: [name, verdict, state, causes]
@@ -639,6 +679,7 @@ components:
         state: {$ref: "#/components/schemas/hostState"}
         source: {$ref: "#/components/schemas/source", description: Absent until the host has answered}
         reason: {type: string, description: Why it was not wholly measured}
+        caution: {type: string, description: "Of aliased devices: that their figures measure no link"}
         causes: {type: array, items: {type: string}, description: "Of its findings, the gravest first"}
         hardware: {type: string, description: Such as 8 x NVIDIA H100 80GB HBM3}
         cohort: {type: string}

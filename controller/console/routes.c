@@ -43,6 +43,7 @@ static const struct route ROUTES[] = {
      .work = api_run_hosts},
     {"GET", API "runs/*/findings", CLEARANCE_VIEW, PAGED "search severity cause",
      .work = api_run_findings},
+    {"GET", API "runs/*/matrices", CLEARANCE_VIEW, "", .work = api_run_matrices},
     {"GET", API "runs/*/report", CLEARANCE_VIEW, "format host", api_run_report, .slow = true},
     {"GET", API "runs/*", CLEARANCE_VIEW, "", .work = api_run},
 

@@ -2,6 +2,7 @@
 
 #include "common/stats.h"
 #include "model/cell.h"
+#include "model/partners.h"
 
 enum {
     PARTNERS_MAX = 256
@@ -86,7 +87,7 @@ static void add_test(struct arena *arena, const struct host_test *test, Fb__Host
     for (size_t i = 0; i < result->n_cells; i++) {
         const Fb__Cell *cell = result->cells[i];
         host->cells_remeasured += cell->n_attempts > 0;
-        if (!cell_has_figure(cell) || cell->params)
+        if (!cell_has_figure(cell) || cell->params || !partners_cell_counts(result, i))
             continue;
         figures[n_figures++] = cell->value;
         if (test->derived && test->derived->cells[i].limit.value > 0)

@@ -365,3 +365,16 @@ bool partners_blame_another(const Fb__TestResult *result, const Fb__Cell *cell)
             return false;
     return true;
 }
+
+bool partners_cell_counts(const Fb__TestResult *result, size_t index)
+{
+    const Fb__Cell *cell = result->cells[index];
+    for (size_t i = 0; cell->hosts && i < result->n_cells; i++) {
+        const Fb__Cell *other = result->cells[i];
+        if (cell_has_figure(other) &&
+            (other->value > cell->value || (other->value == cell->value && i < index)) &&
+            cell_ends(other).near == cell_ends(cell).near)
+            return false;
+    }
+    return true;
+}

@@ -25,3 +25,6 @@ bool partners_are_pairs(const struct test *test);
 const Fb__Suspect *partners_suspect(const Fb__TestResult *result, const char *host, int32_t gpu);
 /* Whether the cell holds wrong data that is put down to a GPU of another host. */
 bool partners_blame_another(const Fb__TestResult *result, const Fb__Cell *cell);
+/* Whether a cell that has a figure counts in a summary of its host. Of a multi-node test only each
+ * GPU's best does, so that neither its partners' names nor their faults matter. */
+bool partners_cell_counts(const Fb__TestResult *result, size_t index);

@@ -13,11 +13,12 @@ json_t *digest_json_host(const Fb__HostDigest *host)
     json_t *causes = json_array();
     for (size_t i = 0; i < host->n_findings; i++)
         json_array_append_new(causes, json_string(cause_name(host->findings[i]->cause)));
-    return json_pack("{ss ss ss ss* ss* so ss* ss*}", "name", host->name, "verdict",
+    return json_pack("{ss ss ss ss* ss* so ss* ss* ss*}", "name", host->name, "verdict",
                      verdict_name(host->verdict), "state", host_state_name(host->state), "source",
                      host->no_facts ? NULL : host_source_name(host->source), "reason",
                      unless_empty(host->gap), "causes", causes, "hardware",
-                     unless_empty(host->hardware), "cohort", unless_empty(host->cohort));
+                     unless_empty(host->hardware), "cohort", unless_empty(host->cohort), "caution",
+                     host->aliased ? ALIASED_CAUTION : NULL);
 }
 
 json_t *digest_json_finding(const Fb__HostDigest *host, const Fb__FindingDigest *finding)

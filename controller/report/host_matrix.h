@@ -48,3 +48,6 @@ json_t *host_matrices_json(const struct host_matrices *matrices, char *const *te
 bool crossing_stands_out(const struct crossing *crossing);
 /* Lower is worse. */
 double crossing_rank(const struct crossing *crossing);
+
+typedef struct host_matrices HostMatrices;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HostMatrices, host_matrices_destroy)

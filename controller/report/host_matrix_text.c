@@ -10,7 +10,8 @@
 enum {
     HOSTS_MAX = 24,    /* at two columns each */
     FIGURES_HOSTS = 6, /* more than this get a sign in place of a figure */
-    NAME_COLUMNS = 25
+    NAME_COLUMNS = 25,
+    CHOSEN_MAX = 4
 };
 
 static const char FIGURES_LEGEND[] = "The worst cell between each two hosts; the row initiates.";
@@ -23,17 +24,21 @@ static GArray *choose(const struct report *report, struct arena *arena)
     struct host_matrix worst[2] = {0};
     for (size_t i = 0; i < host_matrices_count(matrices); i++) {
         struct host_matrix matrix = host_matrices_get(matrices, arena, i, HOSTS_MAX, true);
+        if (!report_shows_test(report, matrix.test))
+            continue;
+        g_array_append_val(chosen, matrix);
         const struct test *test = catalogue_find(matrix.test);
         struct host_matrix *rival = &worst[test && test->kind == FB__ROUND__KIND__COLLECTIVE];
         /* Of tests that show the same fault, the first is the best known. */
-        if (report->options->tests)
-            g_array_append_vals(chosen, &matrix, report_shows_test(report, matrix.test));
-        else if (!rival->test || (crossing_stands_out(matrix.crossings) &&
-                                  (!crossing_stands_out(rival->crossings) ||
-                                   crossing_rank(matrix.crossings) <
-                                       HOST_MATRIX_LOW_SHARE * crossing_rank(rival->crossings))))
+        if (!rival->test || (crossing_stands_out(matrix.crossings) &&
+                             (!crossing_stands_out(rival->crossings) ||
+                              crossing_rank(matrix.crossings) <
+                                  HOST_MATRIX_LOW_SHARE * crossing_rank(rival->crossings))))
             *rival = matrix;
     }
+    if (report->options->tests && chosen->len <= CHOSEN_MAX)
+        return chosen;
+    g_array_set_size(chosen, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(worst); i++)
         g_array_append_vals(chosen, &worst[i], worst[i].test != NULL);
     return chosen;

@@ -4,6 +4,7 @@
 #include "model/hostrange.h"
 #include "report/cell_key.h"
 #include "report/groups.h"
+#include "report/host_matrix.h"
 #include "report/matrix.h"
 
 static int compare_rows(const void *a, const void *b, void *unused)
@@ -17,7 +18,8 @@ static int compare_rows(const void *a, const void *b, void *unused)
 
 /* Places begin at PLACE_ALL. */
 enum {
-    COLUMNS = GPUS_MAX - PLACE_ALL
+    COLUMNS = GPUS_MAX - PLACE_ALL,
+    SLOW_NAMES_BYTES = 200
 };
 
 const char *multinode_text_legend(const Fb__TestResult *result)
@@ -64,6 +66,22 @@ struct table *multinode_text_table(const Fb__TestResult *result, const struct ma
     return table;
 }
 
+/* Says why a healthy host lists slow cells; NULL when it has no slow partner. */
+static const char *name_slow_partners(struct arena *arena, const Fb__TestResult *result)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (size_t i = 0; result->group && i < result->n_cells; i++) {
+        const Fb__Cell *cell = result->cells[i];
+        struct cell_ends ends = cell_ends(cell);
+        if (ends.far_host && cell->far_best > 0 &&
+            cell->far_best < HOST_MATRIX_LOW_SHARE * result->group->usual)
+            g_ptr_array_add(names,
+                            arena_printf(arena, "%s/%s", ends.far_host, place_name(ends.far).text));
+    }
+    g_autofree char *folded = names->len ? hosts_fold(names, SLOW_NAMES_BYTES) : NULL;
+    return folded ? arena_printf(arena, "Slow with every partner that it met: %s.", folded) : NULL;
+}
+
 const char **multinode_text_notes(struct arena *arena, const Fb__TestResult *result)
 {
     g_autoptr(Groups) transports = groups_create();
@@ -72,13 +90,16 @@ const char **multinode_text_notes(struct arena *arena, const Fb__TestResult *res
         if (transport && *transport->name)
             groups_add(transports, transport_words(arena, transport), transport->nic, NULL);
     }
-    const char **notes = arena_alloc(arena, (transports->list->len + 2) * sizeof *notes);
+    const char **notes = arena_alloc(arena, (transports->list->len + 3) * sizeof *notes);
     size_t count = 0;
     const Fb__Group *group = result->group;
     if (group)
         notes[count++] = arena_printf(arena, "Among %u GPUs in %s%s%s.", group->gpus, group->name,
                                       group->usual > 0 ? ", whose usual figure is " : "",
                                       group->usual > 0 ? figure_text(group->usual).text : "");
+    const char *slow = name_slow_partners(arena, result);
+    if (slow)
+        notes[count++] = slow;
     for (size_t i = 0; i < transports->list->len; i++) {
         const struct group *like = transports->list->pdata[i];
         g_autofree char *nics = hosts_fold(like->names, SIZE_MAX);

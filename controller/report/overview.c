@@ -2,6 +2,7 @@
 
 #include "common/stats.h"
 #include "model/cell.h"
+#include "model/partners.h"
 
 enum {
     FEW_TESTS = 8
@@ -12,7 +13,8 @@ bool overview_digest(const Fb__TestResult *result, double *median, double *worst
     g_autoptr(GArray) figures = g_array_new(FALSE, FALSE, sizeof(double));
     for (size_t i = 0; i < result->n_cells; i++) {
         double value = result->cells[i]->value;
-        if (cell_has_figure(result->cells[i]) && !result->cells[i]->params)
+        if (cell_has_figure(result->cells[i]) && !result->cells[i]->params &&
+            partners_cell_counts(result, i))
             g_array_append_val(figures, value);
     }
     if (figures->len == 0)

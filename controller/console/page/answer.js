@@ -44,15 +44,18 @@ export function sourceTag(source) {
   return source && source !== 'measured' && html('span', { class: 'tag' }, source);
 }
 
-/** Says which figures are not fleetbw's own measurements. @param {{source?: string}[]} hosts */
+/** Says which figures are not fleetbw's own measurements.
+ * @param {{source?: string, caution?: string}[]} hosts */
 export function sourceNotices(hosts) {
   const described = hosts.filter((host) => host.source).length;
+  const caution = hosts.find((host) => host.caution)?.caution;
   return [['simulated', 'Simulated', 'say nothing about real hardware'],
     ['imported', 'Imported', 'were measured by another tool']].map(([source, title, meaning]) => {
     const count = hosts.filter((host) => host.source === source).length;
     const whose = count === described ? 'These figures'
       : `The figures of ${countText(count, 'host')}`;
     return count > 0 && html('p', { class: `notice ${source}` },
-      html('b', {}, `${title}.`), ` ${whose} ${meaning}.`);
+      html('b', {}, `${title}.`), ` ${whose} ${meaning}.`,
+      source === 'simulated' && caution && ` They include ${caution}.`);
   });
 }

@@ -25,6 +25,7 @@
  * @property {string} state
  * @property {string} [source]
  * @property {string} [reason]
+ * @property {string} [caution]
  * @property {string} [hardware]
  * @property {Figures[]} tests
  */

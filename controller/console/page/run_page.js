@@ -1,6 +1,7 @@
 // One run: live while it goes, and then its answer, at the same address.
 import { distribution } from '../../report/html/distribution.js';
 import { figure, groupBy, html } from '../../report/html/dom.js';
+import { hostMatrices } from '../../report/html/host_matrix.js';
 import { countText, unitText } from '../../report/html/words.js';
 import { overallVerdict, pageHead, sourceNotices, tallyText } from './answer.js';
 import { get, getAll } from './api.js';
@@ -94,6 +95,18 @@ async function distributions(run, findings) {
     html('p', { class: 'muted' }, 'Hosts are counted by their worst figure.'), ...charts];
 }
 
+/** @param {Run} run */
+function acrossSection({ id, tests = [], cohorts = [] }) {
+  const names = [...tests, ...cohorts.flatMap((cohort) => cohort.tests.map((test) => test.name))];
+  if (!names.some((name) => name.startsWith('multinode_'))) return false;
+  const section = html('div');
+  loader(section, async () => {
+    const { matrices } = await get(`${runPath(id)}/matrices`);
+    return matrices.length > 0 && hostMatrices(matrices, (name) => hostPath(name, id));
+  })();
+  return section;
+}
+
 /** @type {import('./router.js').Page} */
 export async function runPage(visit) {
   /** @type {Run} */
@@ -109,6 +122,6 @@ export async function runPage(visit) {
   return [
     pageHead(tallyText(run.summary),
       { verdict: overallVerdict(run.summary), notes: runNotes(run), actions: runActions(run) }),
-    endingNotice(run), ...sourceNotices(hosts), board.element, figures,
+    endingNotice(run), ...sourceNotices(hosts), board.element, acrossSection(run), figures,
   ];
 }

@@ -1,6 +1,7 @@
 #include "report/html/chart_data.h"
 
 #include "model/cell.h"
+#include "model/partners.h"
 #include "report/html/host_data.h"
 #include "report/html/page.h"
 
@@ -81,7 +82,7 @@ static const Fb__Cell *worst_cell(const Fb__TestResult *result)
     const Fb__Cell *worst = NULL;
     for (size_t i = 0; i < result->n_cells; i++) {
         const Fb__Cell *cell = result->cells[i];
-        if (!cell_has_figure(cell))
+        if (!cell_has_figure(cell) || !partners_cell_counts(result, i))
             continue;
         int further =
             worst && is_on_a_curve(cell) ? params_compare(cell->params, worst->params) : 0;
