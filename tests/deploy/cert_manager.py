@@ -7,6 +7,9 @@ from cryptography import x509
 import certificates
 
 USAGES = {"server auth": certificates.SERVER, "client auth": certificates.CLIENT}
+# cert-manager's names for the bits, in the order of RFC 5280.
+KEY_USAGES = ["digital signature", "content commitment", "key encipherment", "data encipherment",
+              "key agreement", "cert sign", "crl sign", "encipher only", "decipher only"]
 
 
 def declare(cluster):
@@ -31,9 +34,10 @@ def issue(cluster):
         issuer = issuers[spec["issuerRef"]["name"]]
         signer = None if "selfSigned" in issuer else made[issuer["ca"]["secretName"]]
         made[spec["secretName"]] = identity = certificates.make(
-            spec.get("commonName", "none"), signer, spec.get("isCA", False),
+            spec["commonName"], signer, spec.get("isCA", False),
             [USAGES[usage] for usage in spec["usages"] if usage in USAGES],
-            [x509.DNSName(name) for name in spec.get("dnsNames", [])])
+            [x509.DNSName(name) for name in spec.get("dnsNames", [])],
+            key_usage=x509.KeyUsage(*(usage in spec["usages"] for usage in KEY_USAGES)))
         folder = certificates.write(cluster.runner.folder / "issued", identity, signer or identity)
         files = {"ca.crt": "ca.pem", "tls.crt": "cert.pem", "tls.key": "key.pem"}
         cluster.create({

@@ -64,6 +64,7 @@ class Kubelet:
     def execute(self, pod, container, volumes):
         variables = {"PATH": "/usr/local/bin:/usr/bin:/bin", "KUBERNETES_SERVICE_HOST": "127.0.0.1",
                      "KUBERNETES_SERVICE_PORT": str(self.cluster.port)}
+        variables.update(item for item in self.runner.env.items() if "SAN_OPTIONS" in item[0])
         for entry in container.get("env", []):
             path = entry.get("valueFrom", {}).get("fieldRef", {}).get("fieldPath")
             variables[entry["name"]] = look_up(pod, path) if path else entry["value"]
@@ -75,6 +76,7 @@ class Kubelet:
         for mount in container["volumeMounts"]:
             options += ["--ro-bind" if mount.get("readOnly") else "--bind", volumes[mount["name"]],
                         mount["mountPath"]]
+        options += ["--bind", self.runner.folder, self.runner.folder]  # for sanitizers' reports
         for name, value in variables.items():
             options += ["--setenv", name, value]
         command = container["command"] + container.get("args", [])

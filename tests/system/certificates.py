@@ -26,7 +26,8 @@ def fleet_ca(fleetbw):
                     serialization.load_pem_private_key((folder / "ca-key.pem").read_bytes(), None))
 
 
-def make(name, issuer=None, ca=False, usages=(), names=(LOOPBACK,), days=(-1, 365)):
+def make(name, issuer=None, ca=False, usages=(), names=(LOOPBACK,), days=(-1, 365),
+         key_usage=None):
     """`days` are the first and last of its validity, counted from today."""
     key = ec.generate_private_key(ec.SECP256R1())
     subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
@@ -36,6 +37,8 @@ def make(name, issuer=None, ca=False, usages=(), names=(LOOPBACK,), days=(-1, 36
         x509.random_serial_number(),
         *((now + datetime.timedelta(day)).replace(tzinfo=None) for day in days))
     builder = builder.add_extension(x509.BasicConstraints(ca, None), True)
+    if key_usage:
+        builder = builder.add_extension(key_usage, True)
     if usages:
         builder = builder.add_extension(x509.ExtendedKeyUsage(usages), False)
     if names and not ca:

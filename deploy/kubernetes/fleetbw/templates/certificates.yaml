@@ -39,6 +39,7 @@ kind: Certificate
 metadata: {{- include "fleetbw.metadata" (list $ $component) | nindent 2 }}
 spec:
   secretName: {{ include "fleetbw.tlsSecret" (list $ $component) }}
+  commonName: {{ $name }}-{{ $component }}
   dnsNames: {{ toJson $dnsNames }}
   duration: {{ $settings.duration }}
   # Never both: agents refuse a controller whose certificate could also be a server's.
