@@ -21,7 +21,10 @@ static bool query_stream(void *cuda, cudaStream_t stream, bool *idle, struct err
 {
     cudaError_t code = cudaStreamQuery(stream);
     *idle = code == cudaSuccess;
-    return code == cudaErrorNotReady || cuda_check(code, "waiting for the GPU", error);
+    if (code != cudaErrorNotReady)
+        return cuda_check(code, "waiting for the GPU", error);
+    cudaGetLastError(); /* or the next launch could report it */
+    return true;
 }
 
 static bool load(struct collectives *collectives, struct error *error)
