@@ -109,5 +109,19 @@ static inline bool test_is_across(const struct test *test)
     return test->suites & SUITE_MULTINODE;
 }
 
+enum reach {
+    REACH_HOST,
+    REACH_NVLINK,
+    REACH_NETWORK
+};
+
+/* `test` may be NULL, for one of a later release. */
+static inline enum reach test_reach(const struct test *test)
+{
+    if (!test || !test_is_across(test))
+        return REACH_HOST;
+    return test->kind == FB__ROUND__KIND__COLLECTIVE ? REACH_NETWORK : REACH_NVLINK;
+}
+
 const char *unit_name(enum unit unit);
 bool unit_lower_is_better(enum unit unit);

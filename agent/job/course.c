@@ -1,10 +1,11 @@
 #include "job/course.h"
 
+#include "common/result.h"
 #include "common/topology.h"
 #include "job/fit.h"
 #include "job/relay.h"
-#include "job/result.h"
 #include "job/sample.h"
+#include "job/schedule.h"
 #include "job/soak.h"
 
 enum {
@@ -58,14 +59,15 @@ static void send_tests(struct course *course, bool all)
     const struct plan *plan = course->fit.plan;
     for (; course->tests_sent < plan->n_tests; course->tests_sent++) {
         const struct planned_test *planned = &plan->tests[course->tests_sent];
-        bool ready = result_is_ready(planned, course->schedule);
+        bool ready = schedule_has_settled(course->schedule, planned);
         if (!ready && !all)
             break;
         bool whole = ready && !(all && planned->test->suites & SUITE_SOAK);
         g_autoptr(Arena) arena = arena_create();
+        g_autoptr(GPtrArray) cells = schedule_cells(course->schedule, arena, planned);
         send_record(course, FB__RECORD__BODY_TEST,
-                    result_make(arena, planned, course->schedule, course->order->settings,
-                                whole ? NULL : course->end.reason));
+                    result_make(arena, planned, (Fb__Cell **)cells->pdata, cells->len,
+                                course->order->settings, whole ? NULL : course->end.reason));
     }
 }
 

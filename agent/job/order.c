@@ -4,7 +4,6 @@
 #include "common/protocol.h"
 
 enum {
-    DEFAULT_SAMPLES = 3,
     BIDIRECTIONAL_STREAMS = 2,
     SOAK_STREAMS = 4
 };
@@ -83,7 +82,7 @@ bool order_read(struct arena *arena, const Fb__JobRequest *request, struct order
     /* Field by field, so that results never claim a newer controller's setting that we ignored. */
     Fb__Settings *settings = message_new(arena, &fb__settings__descriptor);
     settings->buffer_mib = asked->buffer_mib;
-    settings->samples = asked->samples ? asked->samples : DEFAULT_SAMPLES;
+    settings->samples = asked->samples ? asked->samples : REQUEST_SAMPLES_DEFAULT;
     settings->effort = asked->effort;
     settings->passes = asked->passes;
     settings->skip_verification = asked->skip_verification;

@@ -1,5 +1,6 @@
 #include "job/schedule.h"
 
+#include "common/result.h"
 #include "job/strikes.h"
 
 struct schedule {
@@ -209,13 +210,24 @@ size_t schedule_settled(const struct schedule *schedule)
     return schedule->current;
 }
 
-Fb__Cell *const *schedule_figures(const struct schedule *schedule, size_t round)
+GPtrArray *schedule_cells(const struct schedule *schedule, struct arena *arena,
+                          const struct planned_test *planned)
 {
-    g_assert(round < schedule->current);
-    return schedule->figures[round];
+    GPtrArray *cells = g_ptr_array_new();
+    for (size_t i = 0; i < planned->n_cells; i++) {
+        size_t round = planned->cells[i].round;
+        if (round < schedule->current)
+            g_ptr_array_add(cells,
+                            result_cell(arena, planned->test, &planned->cells[i],
+                                        schedule->plan->rounds[round], schedule->figures[round]));
+    }
+    return cells;
 }
 
-const Fb__Round *schedule_round(const struct schedule *schedule, size_t round)
+bool schedule_has_settled(const struct schedule *schedule, const struct planned_test *planned)
 {
-    return schedule->plan->rounds[round];
+    for (size_t i = 0; i < planned->n_cells; i++)
+        if (planned->cells[i].round >= schedule->current)
+            return false;
+    return true;
 }

@@ -23,6 +23,8 @@ void schedule_stall(struct schedule *schedule, const char *message);
 
 /* The plan's rounds are settled in order; this many are. */
 size_t schedule_settled(const struct schedule *schedule);
-/* A settled round's figure or failure, for each of its flows. */
-Fb__Cell *const *schedule_figures(const struct schedule *schedule, size_t round);
-const Fb__Round *schedule_round(const struct schedule *schedule, size_t round);
+/* Of Fb__Cell: those of the test's cells whose rounds are settled. They live in `arena`. */
+GPtrArray *schedule_cells(const struct schedule *schedule, struct arena *arena,
+                          const struct planned_test *planned);
+/* Whether that is all of them. */
+bool schedule_has_settled(const struct schedule *schedule, const struct planned_test *planned);

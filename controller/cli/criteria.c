@@ -35,36 +35,45 @@ static bool wants_label(const struct criteria_choice *choice)
     return choice->cohort_by && *choice->cohort_by;
 }
 
+static bool check_key(const char *option, const char *wanted, GHashTable *keys, struct error *error)
+{
+    g_autofree const char **known = (const char **)g_hash_table_get_keys_as_array(keys, NULL);
+    for (const char **key = known; *key; key++)
+        if (g_ascii_strcasecmp(*key, wanted) == 0)
+            return true;
+    const char *nearest = suggest_nearest(wanted, known);
+    if (nearest)
+        return error_set(error, STATUS_INVALID, "%s: no host has a label '%s'; did you mean '%s'?",
+                         option, wanted, nearest);
+    return error_set(error, STATUS_INVALID,
+                     "%s: no host has a label '%s'; an inventory gives hosts their labels", option,
+                     wanted);
+}
+
 bool criteria_check_keys(const struct criteria_choice *choice, GHashTable *keys,
                          struct error *error)
 {
-    if (!wants_label(choice))
-        return true;
-    g_autofree const char **known = (const char **)g_hash_table_get_keys_as_array(keys, NULL);
-    for (const char **key = known; *key; key++)
-        if (g_ascii_strcasecmp(*key, choice->cohort_by) == 0)
-            return true;
-    const char *nearest = suggest_nearest(choice->cohort_by, known);
-    if (nearest)
-        return error_set(error, STATUS_INVALID,
-                         "--cohort-by: no host has a label '%s'; did you mean '%s'?",
-                         choice->cohort_by, nearest);
-    return error_set(error, STATUS_INVALID,
-                     "--cohort-by: no host has a label '%s'; an inventory gives hosts their labels",
-                     choice->cohort_by);
+    return !wants_label(choice) || check_key("--cohort-by", choice->cohort_by, keys, error);
 }
 
-bool criteria_check_targets(const struct criteria_choice *choice, const GPtrArray *targets,
-                            struct error *error)
+bool criteria_check_label(const char *option, const char *key, const GPtrArray *targets,
+                          struct error *error)
 {
     g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; wants_label(choice) && i < targets->len; i++) {
+    for (size_t i = 0; i < targets->len; i++) {
         const struct target *target = targets->pdata[i];
         for (GTreeNode *node = g_tree_node_first(target->labels); node;
              node = g_tree_node_next(node))
             g_hash_table_add(keys, g_tree_node_key(node));
     }
-    return criteria_check_keys(choice, keys, error);
+    return check_key(option, key, keys, error);
+}
+
+bool criteria_check_targets(const struct criteria_choice *choice, const GPtrArray *targets,
+                            struct error *error)
+{
+    return !wants_label(choice) ||
+           criteria_check_label("--cohort-by", choice->cohort_by, targets, error);
 }
 
 bool criteria_check_stored(const struct criteria_choice *choice, struct store *store,

@@ -30,3 +30,6 @@ bool criteria_check_stored(const struct criteria_choice *choice, struct store *s
 /* The same, given the labels' keys (const char *). */
 bool criteria_check_keys(const struct criteria_choice *choice, GHashTable *keys,
                          struct error *error);
+/* The same for another option that names a label's key. */
+bool criteria_check_label(const char *option, const char *key, const GPtrArray *targets,
+                          struct error *error);

@@ -10,6 +10,9 @@ static struct agenda *plan_new_run(struct arena *arena, const struct run_options
 {
     g_autoptr(GPtrArray) targets = options->local ? run_options_local_targets(arena, options)
                                                   : targets_load(&options->targets, error);
+    if (targets && options->group_by &&
+        !criteria_check_label("--group-by", options->group_by, targets, error))
+        return NULL;
     const Fb__RunPlan *plan = targets && criteria_check_targets(&options->criteria, targets, error)
                                   ? run_options_plan(arena, options, targets->len, error)
                                   : NULL;

@@ -5,6 +5,7 @@
 
 #include "cli/drive.h"
 #include "cli/stored.h"
+#include "common/plan_across.h"
 #include "common/protocol.h"
 #include "model/hostrange.h"
 #include "run/agenda.h"
@@ -12,6 +13,7 @@
 enum {
     TIMEOUT_SAMPLES = 10, /* more samples than this lengthen it in proportion */
     TIMEOUT_BUFFER_MIB = 2048,
+    TIMEOUT_PARTNERS_FACTOR = 8, /* every pair of 72 GPUs is 46,000 rounds */
     TIMEOUT_MAX_S = 2 * REQUEST_SOAK_MAX_S,
     STAGGER_MS = 500,
     RAMP_MAX_MS = 300000, /* from the first host's start to the last's */
@@ -34,9 +36,9 @@ static bool check_combination(const struct run_options *options, struct error *e
                 : "--lock-file needs --local; set it in a remote agent's configuration");
     bool replans = !selection_is_empty(&options->selection) || options->buffer_mib ||
                    options->samples || options->soak_s || options->gpus || options->labels ||
-                   simulation->model || simulation->faults || simulation->seed ||
-                   simulation->pace || simulation->alias || options->storage_dir ||
-                   criteria_given(&options->criteria);
+                   options->partners || options->group_by || simulation->model ||
+                   simulation->faults || simulation->seed || simulation->pace ||
+                   simulation->alias || options->storage_dir || criteria_given(&options->criteria);
     if (options->retry && replans)
         return error_set(
             error, STATUS_INVALID,
@@ -62,6 +64,11 @@ bool run_options_parse(const struct invocation *invocation, struct run_options *
         {"samples", 0, OPTION_UINT32, &options->samples, "N",
          "The least number of batches for each figure", 1, REQUEST_SAMPLES_MAX},
         {"gpus", 0, OPTION_TEXT, &options->gpus, "LIST", .help = "Only these GPUs, such as 0,4-7"},
+        {"partners", 0, OPTION_TEXT, &options->partners, "N",
+         .help = "Of each GPU in a multi-node test of pairs, or all (default: all, or 3 above 16 "
+                 "GPUs)"},
+        {"group-by", 0, OPTION_TEXT, &options->group_by, "LABEL",
+         .help = "Test the network only between hosts that agree in this label"},
         {"soak", 0, OPTION_DURATION, &options->soak_s, "DURATION",
          "Keep the hosts loaded for this long, such as 10m, after any tests that were named", 1,
          REQUEST_SOAK_MAX_S},
@@ -122,10 +129,29 @@ static bool parse_gpus(struct arena *arena, const char *list, Fb__JobRequest *re
                      "--gpus takes GPU numbers below %d, such as 0,4-7, not '%s'", GPUS_MAX, list);
 }
 
+static bool read_grouping(struct arena *arena, const struct run_options *options, Fb__RunPlan *plan,
+                          struct error *error)
+{
+    guint64 partners = options->partners ? PARTNERS_ALL : 0;
+    if ((options->partners || options->group_by) && !selection_spans_hosts(plan->request))
+        return error_set(
+            error, STATUS_INVALID,
+            "--partners and --group-by are for multi-node tests; add --suite multinode");
+    if (options->partners && g_ascii_strcasecmp(options->partners, "all") != 0 &&
+        !g_ascii_string_to_unsigned(options->partners, 10, 1, PARTNERS_ALL, &partners, NULL))
+        return error_set(error, STATUS_INVALID,
+                         "--partners takes all, or a number from 1 to %d, not '%s'", PARTNERS_ALL,
+                         options->partners);
+    plan->partners = partners;
+    plan->group_by = arena_strdup(arena, options->group_by ? options->group_by : "");
+    return true;
+}
+
 static uint32_t default_timeout_s(const struct run_options *options)
 {
     double effort = MAX((double)options->samples / TIMEOUT_SAMPLES, 1) *
-                    MAX((double)options->buffer_mib / TIMEOUT_BUFFER_MIB, 1);
+                    MAX((double)options->buffer_mib / TIMEOUT_BUFFER_MIB, 1) *
+                    (options->partners ? TIMEOUT_PARTNERS_FACTOR : 1);
     return (uint32_t)MIN(AGENDA_DEFAULT_TIMEOUT_S * effort + 1.1 * options->soak_s, TIMEOUT_MAX_S);
 }
 
@@ -160,6 +186,7 @@ Fb__RunPlan *run_options_plan(struct arena *arena, const struct run_options *opt
     bool ok =
         selection_plan(arena, options->selection, plan, error) &&
         (!options->gpus || parse_gpus(arena, options->gpus, request, error)) &&
+        read_grouping(arena, options, plan, error) &&
         naming_parse_labels(arena, options->labels, plan, error) &&
         run_options_adjust(options, plan, error) &&
         simulation_apply(arena, &options->simulation, plan, error) &&
@@ -197,6 +224,10 @@ bool run_options_adjust(const struct run_options *options, Fb__RunPlan *plan, st
         return error_set(error, STATUS_INVALID,
                          "--detach needs an agent that stays running, and --local has none; name "
                          "the host with -w");
+    if (options->detach && selection_spans_hosts(plan->request))
+        return error_set(
+            error, STATUS_INVALID,
+            "the controller steps multi-node tests, so they cannot be left with --detach");
     if (options->detach && plan->parallel)
         return error_set(error, STATUS_INVALID,
                          "--detach starts every host and leaves, so it cannot keep to --parallel");

@@ -20,7 +20,7 @@ struct run_options {
     struct criteria_choice criteria;
     uint32_t buffer_mib, samples, timeout_s, soak_s, parallel;
     double stagger_s; /* negative when not given */
-    const char *gpus;
+    const char *gpus, *partners, *group_by;
     char **labels;
     bool force, detach;
 };

@@ -190,6 +190,13 @@ struct fanout *fanout_start(uv_loop_t *loop, const struct fanout_host *hosts, si
     return g_steal_pointer(&fanout);
 }
 
+void fanout_step(struct fanout *fanout, size_t host, const Fb__GroupStep *step)
+{
+    for (GList *link = fanout->pool.sessions.head; link; link = link->next)
+        if (session_index(link->data) == host)
+            session_step(link->data, step);
+}
+
 void fanout_cancel(struct fanout *fanout)
 {
     fanout->cancel_due = true;

@@ -49,6 +49,8 @@ struct fanout_observer {
     /* Validated, in order, and each one once. */
     void (*on_record)(void *context, size_t host, const Fb__Record *record);
     void (*on_progress)(void *context, size_t host, uint32_t done, uint32_t total);
+    /* Of a stepped job only. False ends the host as one that misbehaved. */
+    bool (*on_reply)(void *context, size_t host, const Fb__GroupReply *reply);
     /* Exactly once for each host. */
     void (*on_outcome)(void *context, size_t host, const struct fanout_outcome *outcome);
     /* Last of all. The fan-out frees itself after it. */
@@ -63,6 +65,8 @@ struct fanout *fanout_start(uv_loop_t *loop, const struct fanout_host *hosts, si
                             const struct fanout_options *options,
                             const struct fanout_observer *observer, struct error *error);
 
+/* Of a stepped job, which ends with its connection. Does nothing once the host has its outcome. */
+void fanout_step(struct fanout *fanout, size_t host, const Fb__GroupStep *step);
 /* Cancels the job on every agent, and dials no more. Every outcome follows within 3 s. */
 void fanout_cancel(struct fanout *fanout);
 /* Hangs up on every agent, leaving the jobs as they are. The hosts end as HOST_RUNNING. */

@@ -252,6 +252,15 @@ static void on_record(struct session *session, const Fb__Record *record)
     }
 }
 
+static void on_reply(struct session *session, const Fb__GroupReply *reply)
+{
+    const struct fanout_observer *observer = &session->pool->observer;
+    struct error error = {STATUS_INVALID, "a reply out of turn"};
+    if (!session->cancelled && !(observer->on_reply && validator_check_reply(reply, &error) &&
+                                 observer->on_reply(observer->context, session->index, reply)))
+        misbehaved(session, error.message);
+}
+
 static void on_job_message(struct session *session, const Fb__Envelope *envelope)
 {
     const struct fanout_observer *observer = &session->pool->observer;
@@ -270,6 +279,8 @@ static void on_job_message(struct session *session, const Fb__Envelope *envelope
         session->accepted = true;
         session->lost_since_ms = session->retries = 0;
         on_record(session, envelope->record);
+    } else if (envelope->body_case == FB__ENVELOPE__BODY_REPLY) {
+        on_reply(session, envelope->reply);
     } else if (envelope->body_case == FB__ENVELOPE__BODY_HEARTBEAT) {
         session->lost_since_ms = session->retries = 0;
     }
@@ -331,6 +342,7 @@ static void drop(struct session *session, const char *cause)
     uint64_t lost_ms = now_ms(session) - session->lost_since_ms;
     bool retry = session->started ? lost_ms < (refused ? REFUSED_WINDOW_MS : REATTACH_WINDOW_MS)
                                   : connected && session->retries < EARLY_RETRIES_MAX;
+    retry &= !(session->started && session->pool->options.request->stepped);
     if (!session->addresses)
         finish(session, HOST_ERROR, "the local agent stopped before its job ended");
     else if (!connected && has_fallback(session))
@@ -494,6 +506,17 @@ void session_resume(struct session *session)
     session->paused_since_ms = 0;
     session->heard_ms = now_ms(session);
     channel_pause(session->channel, false);
+}
+
+size_t session_index(const struct session *session)
+{
+    return session->index;
+}
+
+void session_step(struct session *session, const Fb__GroupStep *step)
+{
+    if (session->phase == PHASE_RUNNING && !session->cancelled)
+        channel_send(session->channel, ENVELOPE(STEP, step, (Fb__GroupStep *)step));
 }
 
 void session_abandon(struct session *session)

@@ -38,5 +38,7 @@ void session_start(struct session *session);
 void session_tick(struct session *session);
 /* Reads on, if it stopped because the pool was paused. */
 void session_resume(struct session *session);
+size_t session_index(const struct session *session);
+void session_step(struct session *session, const Fb__GroupStep *step);
 void session_cancel(struct session *session);
 void session_abandon(struct session *session);

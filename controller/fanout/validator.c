@@ -2,11 +2,12 @@
 
 #include <string.h>
 
-#include "common/catalogue.h"
+#include "common/round.h"
 
 enum {
     TEST_NAME_MAX_BYTES = 128,
     LIST_ITEMS_MAX = 16384,
+    HANDLE_MAX_BYTES = 256,
 };
 
 static bool check_tree(struct validator *validator, const ProtobufCMessage *message,
@@ -149,4 +150,18 @@ bool validator_accept(struct validator *validator, const Fb__Record *record, str
         return error_set(error, STATUS_INVALID, "more results than any job gives");
     validator->next_sequence++;
     return true;
+}
+
+bool validator_check_reply(const Fb__GroupReply *reply, struct error *error)
+{
+    struct validator uncounted = {0};
+    for (size_t i = 0; i < reply->n_shares; i++)
+        if (reply->shares[i]->handle.len > HANDLE_MAX_BYTES)
+            return error_set(error, STATUS_INVALID, "too long a handle");
+    for (size_t i = 0; i < reply->n_figures; i++)
+        if (reply->figures[i]->value < 0 || reply->figures[i]->peak < 0)
+            return error_set(error, STATUS_INVALID, "a negative figure");
+    if (reply->vote && reply->vote->n_values > ROUND_FLOWS_MAX)
+        return error_set(error, STATUS_INVALID, "too long a vote");
+    return check_tree(&uncounted, &reply->base, error);
 }

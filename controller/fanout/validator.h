@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/error.h"
-#include "proto/results.pb-c.h"
+#include "proto/wire.pb-c.h"
 
 /* The largest honest job, every test on 32 GPUs and then a soak, is well within these. */
 enum {
@@ -24,3 +24,6 @@ void validator_init(struct validator *validator, uint32_t from_sequence);
 /* Takes the next record, or fails with STATUS_INVALID. Every enum of one that passes has a value
  * that this release knows, but its body may be unset, for a kind of record from a later one. */
 bool validator_accept(struct validator *validator, const Fb__Record *record, struct error *error);
+
+/* Likewise for the reply to a group's step, which is not kept. */
+bool validator_check_reply(const Fb__GroupReply *reply, struct error *error);

@@ -4,6 +4,7 @@
 
 #include "model/cell.h"
 #include "model/partners.h"
+#include "model/second_pass.h"
 
 enum {
     PLACE_GONE = -100
@@ -171,6 +172,27 @@ static void merge_test(const struct merge *merge, const struct host_test *old)
                              (struct host_test){into, old->run_id, old->measured_ms, NULL});
 }
 
+/* A later attempt of multi-node tests neither loads a host link nor computes, and has not watched
+ * the counters for as long. */
+static void keep_observations(const struct merge *merge, int32_t old_place)
+{
+    struct arena *arena = merge->newer->arena;
+    const Fb__Gpu *old = host_result_gpu(merge->older, old_place);
+    int32_t place = old_place;
+    if (!renumber(merge, false, &place))
+        return;
+    Fb__Gpu *gpu = merge->newer->facts->gpus[place];
+    if (!gpu->loaded && old->loaded) {
+        gpu->loaded = message_copy(arena, &old->loaded->base);
+        gpu->loaded->gpu = place;
+    }
+    if (!old->counters || !old->counters_after || !gpu->counters ||
+        second_pass_counters_went_back(old->counters_after, &gpu->counters->base))
+        return;
+    gpu->counters_after = gpu->counters_after ? gpu->counters_after : gpu->counters;
+    gpu->counters = message_copy(arena, &old->counters->base);
+}
+
 void host_result_merge(struct host_result *newer, const struct host_result *older,
                        enum merge_rule rule)
 {
@@ -186,6 +208,8 @@ void host_result_merge(struct host_result *newer, const struct host_result *olde
             restore_gpu(&merge, i);
     for (size_t i = 0; i < older->tests->len; i++)
         merge_test(&merge, &g_array_index(older->tests, struct host_test, i));
+    for (int32_t i = 0; rule == MERGE_ATTEMPTS && host_result_gpu(older, i); i++)
+        keep_observations(&merge, i);
     if (rule == MERGE_ATTEMPTS && newer->soak->len == 0)
         for (size_t i = 0; i < older->soak->len; i++)
             g_ptr_array_add(newer->soak, message_copy(newer->arena, older->soak->pdata[i]));

@@ -96,7 +96,7 @@ static int32_t first_place(const struct host_result *first, const struct host_re
     return PLACE_GONE;
 }
 
-static void keep_earlier(struct arena *arena, const Fb__Cell *earlier, Fb__Cell *later)
+void second_pass_keep_earlier(struct arena *arena, const Fb__Cell *earlier, Fb__Cell *later)
 {
     later->attempts = NULL;
     later->n_attempts = 0;
@@ -139,7 +139,7 @@ static void merge_test(struct host_result *first, const struct host_result *seco
             at++;
         if (at == into->n_cells || !cell_has_figure(into->cells[at]))
             continue;
-        keep_earlier(first->arena, into->cells[at], cell);
+        second_pass_keep_earlier(first->arena, into->cells[at], cell);
         into->cells[at] = cell;
         if (fault && into->status != FB__TEST_RESULT__STATUS__ERROR) {
             into->status = FB__TEST_RESULT__STATUS__ERROR;
@@ -161,8 +161,7 @@ static void merge_load(Fb__Gpu *gpu, Fb__GpuSample *later)
     gpu->loaded->link = link;
 }
 
-/* As they do when the driver is reloaded. */
-static bool counters_went_back(const void *earlier, const ProtobufCMessage *later)
+bool second_pass_counters_went_back(const void *earlier, const ProtobufCMessage *later)
 {
     for (size_t i = 0; earlier && i < later->descriptor->n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &later->descriptor->fields[i];
@@ -180,8 +179,8 @@ static void merge_gpu(Fb__Gpu *gpu, Fb__Gpu *later)
     if (later->loaded)
         merge_load(gpu, later->loaded);
     if (later->counters_after &&
-        !counters_went_back(gpu->counters_after ? gpu->counters_after : gpu->counters,
-                            &later->counters_after->base))
+        !second_pass_counters_went_back(gpu->counters_after ? gpu->counters_after : gpu->counters,
+                                        &later->counters_after->base))
         gpu->counters_after = later->counters_after;
     if (later->n_xids > gpu->n_xids) {
         gpu->xids = later->xids;
@@ -193,8 +192,8 @@ static void merge_nic(struct host_result *first, const Fb__Nic *later)
 {
     Fb__Nic *nic = topology_find_nic(first->facts, later);
     if (nic && later->counters_after &&
-        !counters_went_back(nic->counters_after ? nic->counters_after : nic->counters,
-                            &later->counters_after->base))
+        !second_pass_counters_went_back(nic->counters_after ? nic->counters_after : nic->counters,
+                                        &later->counters_after->base))
         nic->counters_after = message_copy(first->arena, &later->counters_after->base);
 }
 

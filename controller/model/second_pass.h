@@ -22,3 +22,8 @@ void second_pass_request(struct arena *arena, const struct doubts *doubts, Fb__J
 /* A cell's later measurement decides, and its earlier ones become its attempts. A fault of either
  * pass stands. The facts change only where `second` has looked again. */
 void second_pass_merge(struct host_result *first, const struct host_result *second);
+
+/* Makes `earlier`, and what it replaced, the attempts of `later`. */
+void second_pass_keep_earlier(struct arena *arena, const Fb__Cell *earlier, Fb__Cell *later);
+/* As they do when the driver is reloaded. `earlier` is of the same type, or NULL. */
+bool second_pass_counters_went_back(const void *earlier, const ProtobufCMessage *later);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "run/review.h"
+#include "run/selection.h"
 
 static struct agenda *create_empty(GPtrArray *targets)
 {
@@ -106,6 +107,11 @@ static bool check_machine(const struct agenda *agenda, const GArray *rows, struc
                      agenda->run.id, name, g_get_host_name());
 }
 
+static bool was_missed(const struct host_row *row)
+{
+    return row->state != HOST_DONE || row->verdict == VERDICT_UNKNOWN;
+}
+
 struct agenda *agenda_resume(struct store *store, int64_t run_id, enum resumption resumption,
                              struct error *error)
 {
@@ -122,17 +128,21 @@ struct agenda *agenda_resume(struct store *store, int64_t run_id, enum resumptio
     g_autoptr(GArray) rows = store_list_hosts(store, agenda->arena, run_id, error);
     if (!rows || (resumption == RESUME_RETRY && !review_verdicts(store, rows, error)))
         return NULL;
+    bool regroup = false; /* a multi-node test needs the hosts that it did not miss as well */
+    for (size_t i = 0; i < rows->len && resumption == RESUME_RETRY; i++)
+        regroup |= was_missed(&g_array_index(rows, struct host_row, i));
+    regroup &= selection_spans_hosts(agenda->run.plan->request);
     for (size_t i = 0; i < rows->len; i++) {
         const struct host_row *row = &g_array_index(rows, struct host_row, i);
         struct agenda_host host = {
             .attempt = row->attempt,
             .records = row->records,
             .attach = row->job_open && !agenda->run.plan->local,
-            .measure = resumption == RESUME_RETRY &&
-                       (row->state != HOST_DONE || row->verdict == VERDICT_UNKNOWN),
+            .measure = resumption == RESUME_RETRY && was_missed(row),
             .second_pass = row->second_pass,
         };
-        if ((host.attach || host.measure) && !add_stored(agenda, store, row, host, error))
+        if ((host.attach || host.measure || regroup) &&
+            !add_stored(agenda, store, row, host, error))
             return NULL;
     }
     return look_for_suspects(agenda, store, resumption, error) && check_machine(agenda, rows, error)

@@ -1,12 +1,15 @@
 #include "run/run.h"
 
+#include "common/catalogue.h"
 #include "run/assessor.h"
+#include "run/campaign.h"
 #include "store/writer.h"
 
 /* One of the agenda's hosts. */
 struct member {
     struct agenda_host *duty;
     enum host_state state;
+    const char *busy; /* why it was, in an earlier pass of other tests; or NULL */
     double share;
     Fb__Record *end;            /* waits for the outcome, so that both are stored or neither */
     struct arena *arena;        /* holds `end` */
@@ -25,10 +28,14 @@ struct run {
     unsigned judgings;       /* that the writer has been asked for */
     struct agenda *suspects; /* the writer's thread's while it judges */
 
+    bool groups_due; /* some host is to be measured, so the multi-node tests are too */
+
     /* The pass under way. */
+    enum reach reach;
     struct fanout *fanout;
-    GArray *dialled;    /* of struct fanout_host */
-    GPtrArray *in_pass; /* of struct member, in the same order */
+    struct campaign *campaign; /* in its place, beyond REACH_HOST */
+    GArray *dialled;           /* of struct fanout_host */
+    GPtrArray *in_pass;        /* of struct member, in the same order */
     Fb__JobRequest request;
     uint32_t attempt;
     bool second_pass;
@@ -44,6 +51,11 @@ struct run {
 static int64_t now_ms(void)
 {
     return g_get_real_time() / 1000;
+}
+
+static bool is_in_pass(const struct run *run)
+{
+    return run->fanout || run->campaign;
 }
 
 static void fail(struct run *run, const struct error *error)
@@ -156,10 +168,16 @@ static void store_outcome(struct run *run, const struct member *member,
     writer_update_host(run->writer, &update);
 }
 
-static void on_outcome(void *context, size_t index, const struct fanout_outcome *outcome)
+static void on_outcome(void *context, size_t index, const struct fanout_outcome *latest)
 {
     struct run *run = context;
     struct member *member = run->in_pass->pdata[index];
+    const struct fanout_outcome *outcome = latest;
+    struct fanout_outcome busy = {HOST_BUSY, member->busy, .agent_version = latest->agent_version};
+    if (latest->state == HOST_DONE && member->busy)
+        outcome = &busy;
+    else if (latest->state == HOST_BUSY && run->groups_due && !run->request.attach)
+        member->busy = arena_strdup(run->arena, latest->reason);
     if (run->writer)
         store_outcome(run, member, outcome);
     g_clear_pointer(&member->arena, arena_destroy);
@@ -181,6 +199,42 @@ static void on_outcome(void *context, size_t index, const struct fanout_outcome 
     run->observer.on_host(run->observer.context, member - run->members, result, outcome);
 }
 
+static void enter_pass(struct run *run, struct member *member)
+{
+    struct agenda_host *duty = member->duty;
+    duty->records = run->request.attach ? duty->records : 0;
+    struct fanout_host host = {duty->target, duty->records};
+    g_array_append_val(run->dialled, host);
+    g_ptr_array_add(run->in_pass, member);
+}
+
+/* Leaves the request with the tests of the present reach. False when that is no work at all. */
+static bool narrow_request(struct run *run)
+{
+    const Fb__JobRequest *whole = run->setup.agenda->run.plan->request;
+    run->request.n_tests = 0;
+    run->request.tests = NULL;
+    for (size_t i = 0; i < whole->n_tests; i++)
+        if (test_reach(catalogue_find(whole->tests[i])) == run->reach)
+            MESSAGE_APPEND(run->arena, &run->request, tests, whole->tests[i]);
+    return run->request.n_tests || (run->reach == REACH_HOST && (whole->soak_s || !whole->n_tests));
+}
+
+/* A busy host is asked too, since its NVLink domain must not be measured without it unawares. */
+static void plan_campaign(struct run *run)
+{
+    while (run->groups_due && run->reach < REACH_NETWORK && !run->dialled->len) {
+        run->reach++;
+        if (!narrow_request(run))
+            continue;
+        for (size_t i = 0; i < run->count; i++) {
+            enum host_state state = run->members[i].state;
+            if (state == HOST_PENDING || state == HOST_DONE || state == HOST_BUSY)
+                enter_pass(run, &run->members[i]);
+        }
+    }
+}
+
 /* Gathers the hosts of the next pass, which share one job. False when nothing is left. */
 static bool plan_pass(struct run *run)
 {
@@ -199,15 +253,15 @@ static bool plan_pass(struct run *run)
 
     g_array_set_size(run->dialled, 0);
     g_ptr_array_set_size(run->in_pass, 0);
+    bool any_work = narrow_request(run);
     for (size_t i = 0; i < run->count; i++) {
         struct agenda_host *duty = run->members[i].duty;
-        if (run->request.attach ? !duty->attach || duty->attempt != run->attempt : !duty->measure)
-            continue;
-        duty->records = run->request.attach ? duty->records : 0;
-        struct fanout_host host = {duty->target, duty->records};
-        g_array_append_val(run->dialled, host);
-        g_ptr_array_add(run->in_pass, &run->members[i]);
+        run->groups_due |= duty->measure && !run->request.attach && !run->second_pass;
+        duty->measure &= any_work || run->request.attach;
+        if (run->request.attach ? duty->attach && duty->attempt == run->attempt : duty->measure)
+            enter_pass(run, &run->members[i]);
     }
+    plan_campaign(run);
     return run->dialled->len > 0;
 }
 
@@ -244,14 +298,18 @@ static bool start_fanout(struct run *run, struct error *error)
                                        .on_done = on_pass_done,
                                        .context = run};
     run->paused = false;
-    run->fanout = fanout_start(run->loop, (struct fanout_host *)run->dialled->data,
-                               run->dialled->len, &options, &observer, error);
-    return run->fanout != NULL;
+    const struct fanout_host *hosts = (struct fanout_host *)run->dialled->data;
+    if (run->reach == REACH_HOST)
+        run->fanout = fanout_start(run->loop, hosts, run->dialled->len, &options, &observer, error);
+    else
+        run->campaign =
+            campaign_start(run->loop, hosts, run->dialled->len, &options, plan, &observer, error);
+    return is_in_pass(run);
 }
 
 static void store_pass(struct run *run)
 {
-    if (run->writer && run->fanout && !run->request.attach)
+    if (run->writer && is_in_pass(run) && !run->request.attach)
         writer_add_attempt(run->writer, run->attempts++, run->second_pass, now_ms());
 }
 
@@ -314,6 +372,7 @@ static void on_pass_done(void *context)
 {
     struct run *run = context;
     run->fanout = NULL;
+    run->campaign = NULL;
     advance(run);
 }
 
@@ -324,6 +383,8 @@ static void on_judged(struct run *run)
         return;
     }
     run->stage = STAGE_SECOND_PASS;
+    run->reach = REACH_HOST;
+    run->groups_due = false;
     enlist(run, run->suspects->hosts);
     advance(run);
 }
@@ -410,7 +471,7 @@ struct run *run_start(uv_loop_t *loop, const struct run_setup *setup,
     run->wake.data = run;
     if (setup->store)
         open_writer(run);
-    if (!run->fanout)
+    if (!is_in_pass(run))
         advance(run);
     return run;
 }
@@ -419,6 +480,8 @@ void run_cancel(struct run *run)
 {
     if (run->fanout && !run->cancelled)
         fanout_cancel(run->fanout);
+    if (run->campaign && !run->cancelled)
+        campaign_cancel(run->campaign);
     run->cancelled = true;
 }
 

@@ -90,6 +90,14 @@ bool selection_plan(struct arena *arena, struct selection selection, Fb__RunPlan
     return true;
 }
 
+bool selection_spans_hosts(const Fb__JobRequest *request)
+{
+    for (size_t i = 0; i < request->n_tests; i++)
+        if (test_reach(catalogue_find(request->tests[i])) != REACH_HOST)
+            return true;
+    return false;
+}
+
 GPtrArray *selection_suites_of(const struct test *test)
 {
     GPtrArray *suites = g_ptr_array_new();

@@ -18,7 +18,7 @@ struct selection {
 
 // clang-format off
 #define SELECTION_OPTIONS(selection)                                                               \
-    {"suite", 0, OPTION_TEXT, &(selection)->suite, "SUITE", .help = "quick, standard or full"},    \
+    {"suite", 0, OPTION_TEXT, &(selection)->suite, "SUITE", .help = "quick, standard, full or multinode"}, \
     {"test", 't', OPTION_TEXTS, &(selection)->names, "TEST", .help = "This test; may be repeated"},\
     {"prefix", 'p', OPTION_TEXTS, &(selection)->prefixes, "PREFIX",                                \
      .help = "The tests whose names start so; may be repeated"}
@@ -35,6 +35,9 @@ char **selection_resolve(struct arena *arena, const struct selection *selection,
  * soak, is suite standard. */
 bool selection_plan(struct arena *arena, struct selection selection, Fb__RunPlan *plan,
                     struct error *error);
+
+/* Whether the request names a multi-node test. */
+bool selection_spans_hosts(const Fb__JobRequest *request);
 
 /* The names (const char *) of the suites that a test is in, and then NULL. */
 GPtrArray *selection_suites_of(const struct test *test);

@@ -1,14 +1,6 @@
-#include "job/result.h"
+#include "common/result.h"
 
 #define TOOL "fleetbw " FLEETBW_VERSION
-
-bool result_is_ready(const struct planned_test *planned, const struct schedule *schedule)
-{
-    for (size_t i = 0; i < planned->n_cells; i++)
-        if (planned->cells[i].round >= schedule_settled(schedule))
-            return false;
-    return true;
-}
 
 /* Which of several failures speaks for them all. */
 static int gravity(const Fb__Failure *failure)
@@ -46,11 +38,10 @@ static void add_figure(Fb__Cell *cell, const Fb__Cell *figure)
         cell->failure = figure->failure;
 }
 
-static Fb__Cell *make_cell(struct arena *arena, const struct test *test,
-                           const struct planned_cell *planned, const struct schedule *schedule)
+Fb__Cell *result_cell(struct arena *arena, const struct test *test,
+                      const struct planned_cell *planned, const Fb__Round *round,
+                      Fb__Cell *const *figures)
 {
-    Fb__Cell *const *figures = schedule_figures(schedule, planned->round);
-    const Fb__Round *round = schedule_round(schedule, planned->round);
     Fb__Cell *cell = message_new(arena, &fb__cell__descriptor);
     for (int i = 0; i < (int)round->n_flows; i++)
         if (planned->flow < 0 || i == planned->flow || i == planned->reverse)
@@ -82,7 +73,7 @@ static void set_status(struct arena *arena, Fb__TestResult *result, Fb__TestResu
 }
 
 Fb__TestResult *result_make(struct arena *arena, const struct planned_test *planned,
-                            const struct schedule *schedule, Fb__Settings *settings,
+                            Fb__Cell *const *cells, size_t count, Fb__Settings *settings,
                             const char *cut_short)
 {
     const struct test *test = planned->test;
@@ -95,10 +86,8 @@ Fb__TestResult *result_make(struct arena *arena, const struct planned_test *plan
     result->settings = settings;
 
     const Fb__Failure *worst = NULL;
-    for (size_t i = 0; i < planned->n_cells; i++) {
-        if (planned->cells[i].round >= schedule_settled(schedule))
-            continue;
-        Fb__Cell *cell = make_cell(arena, test, &planned->cells[i], schedule);
+    for (size_t i = 0; i < count; i++) {
+        Fb__Cell *cell = cells[i];
         if (gravity(cell->failure) > gravity(worst))
             worst = cell->failure;
         if (!cell->failure || cell->failure->kind != FB__FAILURE__KIND__UNSUPPORTED)

@@ -1,0 +1,279 @@
+#include "run/campaign.h"
+
+#include "common/protocol.h"
+#include "common/result.h"
+#include "model/labels.h"
+#include "run/group.h"
+#include "run/grouping.h"
+
+enum {
+    HOSTS_AT_ONCE_MAX = 1024,
+    PROGRESS_STEPS = 1000
+};
+
+struct host {
+    uint32_t sequence;
+    struct candidate candidate;
+    bool surveyed;
+    const char *agent_version;
+};
+
+struct campaign {
+    uv_loop_t *loop;
+    struct arena *arena;
+    const struct fanout_host *dialled;
+    struct host *hosts;
+    size_t count;
+    struct fanout_options options;
+    const Fb__RunPlan *plan;
+    struct fanout_observer observer;
+    Fb__JobRequest *request; /* of the groups */
+    Fb__JobRequest inspection;
+
+    struct fanout *survey;
+    GPtrArray *groups;
+    size_t begun;
+    GPtrArray *running; /* of struct heat */
+    size_t hosts_running;
+    bool cancelled;
+};
+
+/* A group that is being run. */
+struct heat {
+    struct campaign *campaign;
+    const GArray *members; /* of struct candidate */
+    struct fanout_host *hosts;
+    struct group *group;
+    uint32_t progress;
+};
+
+static void send_record(struct campaign *campaign, size_t index, Fb__Record__BodyCase kind,
+                        const void *body)
+{
+    Fb__Record record = FB__RECORD__INIT;
+    record.sequence = campaign->hosts[index].sequence++;
+    record.body_case = kind;
+    record.facts = (void *)body; /* the members of a oneof share their place */
+    campaign->observer.on_record(campaign->observer.context, index, &record);
+}
+
+static void send_waivers(struct campaign *campaign, size_t index, const char *waiver)
+{
+    const Fb__JobRequest *request = campaign->request;
+    for (size_t i = 0; i < request->n_tests; i++) {
+        g_autoptr(Arena) arena = arena_create();
+        struct planned_test planned = {catalogue_find(request->tests[i]), waiver, .note = NULL};
+        send_record(campaign, index, FB__RECORD__BODY_TEST,
+                    result_make(arena, &planned, NULL, 0, request->settings, NULL));
+    }
+}
+
+static void conclude(struct campaign *campaign, size_t index, const struct group_outcome *outcome)
+{
+    Fb__JobEnd end = FB__JOB_END__INIT;
+    end.state = outcome->state == HOST_DONE        ? FB__JOB_END__STATE__DONE
+                : outcome->state == HOST_BUSY      ? FB__JOB_END__STATE__BUSY
+                : outcome->state == HOST_CANCELLED ? FB__JOB_END__STATE__CANCELLED
+                                                   : FB__JOB_END__STATE__ERROR;
+    end.reason = (char *)outcome->reason;
+    end.rounds = outcome->rounds;
+    end.elapsed_s = outcome->elapsed_s;
+    send_record(campaign, index, FB__RECORD__BODY_END, &end);
+    campaign->observer.on_outcome(
+        campaign->observer.context, index,
+        &(struct fanout_outcome){outcome->state, outcome->reason,
+                                 .agent_version = campaign->hosts[index].agent_version});
+}
+
+static const struct candidate *member_at(const GArray *members, size_t rank)
+{
+    return &g_array_index(members, struct candidate, rank);
+}
+
+static void advance(struct campaign *campaign);
+
+static void on_group_progress(void *context, double share)
+{
+    struct heat *heat = context;
+    const struct fanout_observer *observer = &heat->campaign->observer;
+    uint32_t progress = (uint32_t)(share * PROGRESS_STEPS);
+    for (size_t rank = 0; rank < heat->members->len && progress != heat->progress; rank++)
+        observer->on_progress(observer->context, member_at(heat->members, rank)->index, progress,
+                              PROGRESS_STEPS);
+    heat->progress = progress;
+}
+
+static void on_group_done(void *context, const struct group_outcome *outcomes)
+{
+    struct heat *heat = context;
+    struct campaign *campaign = heat->campaign;
+    for (size_t rank = 0; rank < heat->members->len; rank++) {
+        const struct group_outcome *outcome = &outcomes[rank];
+        size_t index = member_at(heat->members, rank)->index;
+        if (outcome->facts)
+            send_record(campaign, index, FB__RECORD__BODY_FACTS, outcome->facts);
+        for (size_t i = 0; outcome->results && i < outcome->results->n_results; i++)
+            send_record(campaign, index, FB__RECORD__BODY_TEST, outcome->results->results[i]);
+        conclude(campaign, index, outcome);
+    }
+    campaign->hosts_running -= heat->members->len;
+    g_ptr_array_remove(campaign->running, heat);
+    advance(campaign);
+}
+
+static void start_group(struct campaign *campaign, const GArray *members)
+{
+    struct heat *heat = arena_alloc(campaign->arena, sizeof *heat);
+    *heat =
+        (struct heat){campaign, members,
+                      .hosts = arena_alloc(campaign->arena, members->len * sizeof *heat->hosts)};
+    for (size_t rank = 0; rank < members->len; rank++)
+        heat->hosts[rank].target = campaign->dialled[member_at(members, rank)->index].target;
+    const Fb__Settings *asked = campaign->options.request->settings;
+    struct group_setup setup = {heat->hosts,
+                                members->len,
+                                {campaign->options.tls_dir, .request = campaign->request,
+                                 .timeout_ms = campaign->options.timeout_ms},
+                                asked && asked->buffer_mib,
+                                campaign->plan->partners,
+                                member_at(members, 0)->domain};
+    heat->group = group_start(campaign->loop, &setup,
+                              &(struct group_observer){on_group_progress, on_group_done, heat});
+    g_ptr_array_add(campaign->running, heat);
+    campaign->hosts_running += members->len;
+}
+
+static void pass_over(struct campaign *campaign, const GArray *members)
+{
+    for (size_t rank = 0; rank < members->len; rank++) {
+        const struct candidate *member = member_at(members, rank);
+        struct group_outcome outcome = {HOST_CANCELLED, .reason = "cancelled before it began"};
+        if (members->len == 1) {
+            outcome = (struct group_outcome){HOST_DONE, .reason = ""};
+            send_waivers(campaign, member->index, member->waiver);
+        }
+        conclude(campaign, member->index, &outcome);
+    }
+}
+
+static void advance(struct campaign *campaign)
+{
+    size_t most = campaign->options.parallel ? campaign->options.parallel : HOSTS_AT_ONCE_MAX;
+    for (; campaign->begun < campaign->groups->len; campaign->begun++) {
+        const GArray *members = campaign->groups->pdata[campaign->begun];
+        if (members->len == 1 || campaign->cancelled)
+            pass_over(campaign, members);
+        else if (!campaign->running->len || campaign->hosts_running + members->len <= most)
+            start_group(campaign, members);
+        else
+            break;
+    }
+    if (campaign->running->len)
+        return;
+    struct fanout_observer observer = campaign->observer;
+    g_ptr_array_unref(campaign->groups);
+    g_ptr_array_unref(campaign->running);
+    arena_destroy(campaign->arena);
+    observer.on_done(observer.context);
+}
+
+static void on_dialling(void *context, size_t index)
+{
+    const struct campaign *campaign = context;
+    campaign->observer.on_dialling(campaign->observer.context, index);
+}
+
+static void on_survey_record(void *context, size_t index, const Fb__Record *record)
+{
+    struct campaign *campaign = context;
+    struct host *host = &campaign->hosts[index];
+    if (record->body_case != FB__RECORD__BODY_FACTS || host->surveyed)
+        return;
+    send_record(campaign, index, FB__RECORD__BODY_FACTS, record->facts);
+    g_autoptr(Arena) scratch = arena_create();
+    const Fb__Label *label = labels_find(target_entry(scratch, campaign->dialled[index].target),
+                                         campaign->plan->group_by);
+    bool network = test_reach(catalogue_find(campaign->request->tests[0])) == REACH_NETWORK;
+    host->candidate =
+        grouping_read(campaign->arena, record->facts, network, label ? label->value : NULL);
+    host->candidate.index = index;
+    host->surveyed = true;
+}
+
+static void on_survey_outcome(void *context, size_t index, const struct fanout_outcome *outcome)
+{
+    struct campaign *campaign = context;
+    struct host *host = &campaign->hosts[index];
+    host->agent_version = arena_strdup(campaign->arena, outcome->agent_version);
+    if (outcome->state == HOST_DONE && host->surveyed)
+        return;
+    host->surveyed = false;
+    bool factless = outcome->state == HOST_DONE;
+    conclude(
+        campaign, index,
+        &(struct group_outcome){factless ? HOST_ERROR : outcome->state,
+                                .reason = factless ? "the agent sent no facts" : outcome->reason});
+}
+
+static void on_survey_done(void *context)
+{
+    struct campaign *campaign = context;
+    g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
+    for (size_t i = 0; i < campaign->count; i++)
+        if (campaign->hosts[i].surveyed)
+            g_array_append_val(candidates, campaign->hosts[i].candidate);
+    campaign->survey = NULL;
+    campaign->groups = grouping_form(candidates, campaign->options.parallel);
+    campaign->running = g_ptr_array_new();
+    advance(campaign);
+}
+
+/* Every host must lay its memory out alike, so nothing is left to an agent's defaults. */
+static Fb__JobRequest *make_request(struct arena *arena, const Fb__JobRequest *given)
+{
+    Fb__JobRequest *request = message_copy(arena, &given->base);
+    if (!request->settings)
+        request->settings = message_new(arena, &fb__settings__descriptor);
+    if (!request->settings->buffer_mib)
+        request->settings->buffer_mib = REQUEST_BUFFER_DEFAULT_MIB;
+    if (!request->settings->samples)
+        request->settings->samples = REQUEST_SAMPLES_DEFAULT;
+    request->stepped = true;
+    request->soak_s = 0;
+    return request;
+}
+
+struct campaign *campaign_start(uv_loop_t *loop, const struct fanout_host *hosts, size_t count,
+                                const struct fanout_options *options, const Fb__RunPlan *plan,
+                                const struct fanout_observer *observer, struct error *error)
+{
+    g_autoptr(Arena) arena = arena_create();
+    struct campaign *campaign = arena_alloc(arena, sizeof *campaign);
+    *campaign = (struct campaign){
+        loop,     arena, hosts,     arena_alloc(arena, count * sizeof(struct host)), count,
+        *options, plan,  *observer, .request = make_request(arena, options->request)};
+    campaign->inspection = *campaign->request;
+    campaign->inspection.kind = FB__JOB_REQUEST__KIND__INSPECT;
+    campaign->inspection.id = arena_printf(arena, "%s.0", options->request->id);
+    struct fanout_options surveying = {options->tls_dir, options->local_agent_argv,
+                                       &campaign->inspection, .timeout_ms = options->timeout_ms};
+    struct fanout_observer surveyor = {.on_dialling = on_dialling,
+                                       .on_record = on_survey_record,
+                                       .on_outcome = on_survey_outcome,
+                                       .on_done = on_survey_done,
+                                       .context = campaign};
+    campaign->survey = fanout_start(loop, hosts, count, &surveying, &surveyor, error);
+    if (!campaign->survey)
+        return NULL;
+    campaign->arena = g_steal_pointer(&arena);
+    return campaign;
+}
+
+void campaign_cancel(struct campaign *campaign)
+{
+    campaign->cancelled = true;
+    if (campaign->survey)
+        fanout_cancel(campaign->survey);
+    for (size_t i = 0; campaign->running && i < campaign->running->len; i++)
+        group_cancel(((struct heat *)campaign->running->pdata[i])->group);
+}

@@ -1,0 +1,263 @@
+#include "run/group.h"
+
+#include "run/tournament.h"
+
+enum {
+    PATIENCE_MS = 20000, /* with hosts that another run holds */
+    BACKOFF_LEAST_MS = 100,
+    BACKOFF_MOST_MS = 1500,
+};
+
+struct host {
+    struct arena *arena; /* of its latest facts */
+    bool ready, ended;
+    bool refused; /* by its agent, which had another job */
+    struct group_outcome outcome;
+};
+
+struct group {
+    uv_timer_t timer;
+    struct arena *arena;
+    struct group_setup setup;
+    struct group_observer observer;
+    Fb__JobRequest request;
+    unsigned tries;
+    uint64_t give_up_ms;
+    bool cancelled;
+
+    /* Of the present try: */
+    struct fanout *fanout;
+    struct host *hosts;
+    const struct host *obstacle; /* the host for whose sake all are being let go */
+    struct tournament *tournament;
+    bool released;
+};
+
+static const char *name_of(const struct group *group, const struct host *host)
+{
+    return group->setup.hosts[host - group->hosts].target->name;
+}
+
+static void send_step(void *context, uint32_t rank, const Fb__GroupStep *step)
+{
+    fanout_step(((struct group *)context)->fanout, rank, step);
+}
+
+static void follow_tournament(struct group *group)
+{
+    group->observer.on_progress(group->observer.context, tournament_share_done(group->tournament));
+    if (!tournament_is_over(group->tournament) || group->released || group->cancelled)
+        return;
+    group->released = true;
+    Fb__GroupStep__Release release = FB__GROUP_STEP__RELEASE__INIT;
+    Fb__GroupStep step = FB__GROUP_STEP__INIT;
+    step.body_case = FB__GROUP_STEP__BODY_RELEASE;
+    step.release = &release;
+    for (uint32_t rank = 0; rank < group->setup.count; rank++)
+        send_step(group, rank, &step);
+}
+
+static const char *describe_absence(struct group *group, const struct host *host)
+{
+    return arena_printf(group->arena, "%s: %s", host_state_name(host->outcome.state),
+                        host->outcome.reason);
+}
+
+static void begin_if_reserved(struct group *group)
+{
+    size_t count = group->setup.count;
+    for (size_t rank = 0; rank < count; rank++)
+        if (!group->hosts[rank].ready && !group->hosts[rank].ended)
+            return;
+    if (group->obstacle || group->cancelled)
+        return;
+    struct entrant *entrants = arena_alloc(group->arena, count * sizeof *entrants);
+    for (size_t rank = 0; rank < count; rank++) {
+        const struct host *host = &group->hosts[rank];
+        entrants[rank].name = name_of(group, host);
+        if (host->ended)
+            entrants[rank].absence = describe_absence(group, host);
+        else
+            entrants[rank].facts = message_copy(group->arena, &host->outcome.facts->base);
+    }
+    const struct group_setup *setup = &group->setup;
+    group->tournament = tournament_start(
+        &(struct tournament_setup){entrants, count, &group->request, setup->whole_buffer,
+                                   setup->partners, setup->domain, send_step, group});
+    follow_tournament(group);
+}
+
+static void on_record(void *context, size_t rank, const Fb__Record *record)
+{
+    struct host *host = &((struct group *)context)->hosts[rank];
+    host->refused = false;
+    if (record->body_case == FB__RECORD__BODY_FACTS) {
+        arena_destroy(host->arena);
+        host->arena = arena_create();
+        host->outcome.facts = message_copy(host->arena, &record->facts->base);
+    } else if (record->body_case == FB__RECORD__BODY_END) {
+        host->outcome.rounds = record->end->rounds;
+        host->outcome.elapsed_s = record->end->elapsed_s;
+    }
+}
+
+static bool on_reply(void *context, size_t rank, const Fb__GroupReply *reply)
+{
+    struct group *group = context;
+    struct host *host = &group->hosts[rank];
+    if (group->tournament) {
+        if (!tournament_on_reply(group->tournament, rank, reply))
+            return false;
+        follow_tournament(group);
+        return true;
+    }
+    if (host->ready || !host->outcome.facts)
+        return false;
+    host->ready = true;
+    begin_if_reserved(group);
+    return true;
+}
+
+static bool is_patient(const struct group *group)
+{
+    return !group->cancelled && uv_now(group->timer.loop) < group->give_up_ms;
+}
+
+/* Real work may last for days, but another controller's group will soon be let go. */
+static bool is_worth_waiting_for(const struct group *group, const struct host *host)
+{
+    return host->refused && is_patient(group);
+}
+
+static void on_outcome(void *context, size_t rank, const struct fanout_outcome *outcome)
+{
+    struct group *group = context;
+    struct host *host = &group->hosts[rank];
+    host->ended = true;
+    host->outcome.state = outcome->state;
+    host->outcome.reason = arena_strdup(group->arena, outcome->reason);
+    if (outcome->state == HOST_DONE && !group->released) {
+        host->outcome.state = HOST_ERROR;
+        host->outcome.reason = "its job ended before the group's did";
+    }
+    if (group->tournament) {
+        tournament_on_loss(group->tournament, rank, describe_absence(group, host));
+        follow_tournament(group);
+    } else if (outcome->state == HOST_BUSY && !group->obstacle &&
+               (group->setup.domain || is_worth_waiting_for(group, host))) {
+        group->obstacle = host;
+        fanout_cancel(group->fanout);
+    } else {
+        begin_if_reserved(group);
+    }
+}
+
+static void clear_hosts(struct group *group)
+{
+    for (size_t rank = 0; rank < group->setup.count; rank++) {
+        arena_destroy(group->hosts[rank].arena);
+        group->hosts[rank] = (struct host){.refused = true};
+    }
+    group->obstacle = NULL;
+}
+
+static void report(uv_handle_t *timer)
+{
+    struct group *group = timer->data;
+    const struct partner *results =
+        group->tournament ? tournament_results(group->tournament) : NULL;
+    struct group_outcome *outcomes =
+        arena_alloc(group->arena, group->setup.count * sizeof *outcomes);
+    for (size_t rank = 0; rank < group->setup.count; rank++) {
+        struct group_outcome *outcome = &outcomes[rank];
+        *outcome = group->hosts[rank].outcome;
+        outcome->results = results ? &results[rank] : NULL;
+        if (!group->obstacle || group->cancelled || outcome->state != HOST_CANCELLED)
+            continue;
+        outcome->state = HOST_BUSY;
+        outcome->reason = arena_printf(
+            group->arena,
+            "its NVLink domain is reserved wholly or not at all, and %s is busy (%s); leave that "
+            "host out to measure the rest",
+            name_of(group, group->obstacle), group->obstacle->outcome.reason);
+    }
+    group->observer.on_done(group->observer.context, outcomes);
+    clear_hosts(group);
+    tournament_destroy(group->tournament);
+    arena_destroy(group->arena);
+}
+
+static void end_all(struct group *group, enum host_state state, const char *reason)
+{
+    for (size_t rank = 0; rank < group->setup.count; rank++) {
+        group->hosts[rank].outcome.state = state;
+        group->hosts[rank].outcome.reason = arena_strdup(group->arena, reason);
+    }
+    uv_close((uv_handle_t *)&group->timer, report);
+}
+
+static void try_to_reserve(uv_timer_t *timer);
+
+static void on_fanout_done(void *context)
+{
+    struct group *group = context;
+    group->fanout = NULL;
+    bool again = group->obstacle && !group->cancelled &&
+                 (!group->setup.domain || is_worth_waiting_for(group, group->obstacle));
+    if (again)
+        uv_timer_start(&group->timer, try_to_reserve,
+                       g_random_int_range(BACKOFF_LEAST_MS, BACKOFF_MOST_MS), 0);
+    else
+        uv_close((uv_handle_t *)&group->timer, report);
+}
+
+static void try_to_reserve(uv_timer_t *timer)
+{
+    struct group *group = timer->data;
+    clear_hosts(group);
+    if (group->cancelled) {
+        end_all(group, HOST_CANCELLED, "cancelled before it began");
+        return;
+    }
+    struct fanout_options options = group->setup.options;
+    group->request.id = arena_printf(group->arena, "%s.%u", options.request->id, ++group->tries);
+    options.request = &group->request;
+    struct fanout_observer observer = {.on_record = on_record,
+                                       .on_reply = on_reply,
+                                       .on_outcome = on_outcome,
+                                       .on_done = on_fanout_done,
+                                       .context = group};
+    struct error error;
+    group->fanout = fanout_start(timer->loop, group->setup.hosts, group->setup.count, &options,
+                                 &observer, &error);
+    if (!group->fanout)
+        end_all(group, HOST_ERROR, error.message);
+}
+
+struct group *group_start(uv_loop_t *loop, const struct group_setup *setup,
+                          const struct group_observer *observer)
+{
+    struct arena *arena = arena_create();
+    struct group *group = arena_alloc(arena, sizeof *group);
+    *group = (struct group){.timer.data = group,
+                            .arena = arena,
+                            .setup = *setup,
+                            .observer = *observer,
+                            .request = *setup->options.request,
+                            .give_up_ms = uv_now(loop) + PATIENCE_MS,
+                            .hosts = arena_alloc(arena, setup->count * sizeof(struct host))};
+    uv_timer_init(loop, &group->timer);
+    uv_timer_start(&group->timer, try_to_reserve, 0, 0);
+    return group;
+}
+
+void group_cancel(struct group *group)
+{
+    group->cancelled = true;
+    if (group->tournament)
+        tournament_stop(group->tournament, "the run was cancelled");
+    if (group->fanout && !group->obstacle)
+        fanout_cancel(group->fanout);
+    else if (uv_is_active((uv_handle_t *)&group->timer))
+        uv_timer_start(&group->timer, try_to_reserve, 0, 0);
+}

@@ -1,0 +1,292 @@
+#include "run/ledger.h"
+
+#include "common/result.h"
+#include "model/cell.h"
+#include "model/partners.h"
+#include "model/second_pass.h"
+
+struct ledger *ledger_create(struct arena *arena, const struct test *test, const struct roll *roll,
+                             const struct seating *seating, const char **bars)
+{
+    struct ledger *ledger = arena_alloc(arena, sizeof *ledger);
+    *ledger = (struct ledger){arena,
+                              test,
+                              *roll,
+                              *seating,
+                              bars,
+                              g_array_new(false, false, sizeof(struct entry)),
+                              .worked = arena_alloc(arena, seating->count * sizeof(bool))};
+    ledger->seating.seats = g_memdup2(seating->seats, seating->count * sizeof *seating->seats);
+    ledger_update_seating(ledger);
+    return ledger;
+}
+
+void ledger_destroy(struct ledger *ledger)
+{
+    g_array_unref(ledger->entries);
+    g_free(ledger->seating.seats);
+}
+
+void ledger_update_seating(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->seating.count; i++) {
+        struct seat *seat = &ledger->seating.seats[i];
+        seat->out |= ledger->bars[i] || ledger->roll.absences[seat->rank] ||
+                     ledger->roll.waivers[seat->rank];
+    }
+}
+
+static struct entry *entry_at(const struct ledger *ledger, size_t index)
+{
+    return &g_array_index(ledger->entries, struct entry, index);
+}
+
+static uint32_t rank_of(const struct ledger *ledger, int seat)
+{
+    return ledger->seating.seats[seat].rank;
+}
+
+/* Wrong data is not among these: its round ran, and the analysis says whose fault it is. */
+static bool broke_off(const struct entry *entry)
+{
+    return entry->bout.far != NOBODY && entry->cell->failure && !cell_is_corrupt(entry->cell);
+}
+
+/* The end that a pair's failure is put down to; NOBODY where it could be either. */
+static int culprit_of(const struct ledger *ledger, const struct entry *entry)
+{
+    struct bout ends = entry->bout;
+    if (entry->crashed != NOBODY)
+        return entry->crashed;
+    if (!ledger->bars[ends.own] != !ledger->bars[ends.far])
+        return ledger->bars[ends.own] ? ends.own : ends.far;
+    if (ledger->worked[ends.own] != ledger->worked[ends.far])
+        return ledger->worked[ends.own] ? ends.far : ends.own;
+    return NOBODY;
+}
+
+/* A failure counts against a GPU only when its partner works with others. Otherwise a dead host
+ * would take the healthy ones with it. */
+static void bar_the_sick(struct ledger *ledger)
+{
+    size_t count = ledger->seating.count;
+    g_autofree int *first_partners = g_new0(int, count); /* plus one */
+    for (size_t i = 0; i < ledger->entries->len; i++) {
+        const struct entry *entry = entry_at(ledger, i);
+        for (int side = 0; side < 2 && broke_off(entry) && cell_is_fault(entry->cell); side++) {
+            int seat = side ? entry->bout.far : entry->bout.own;
+            int partner = side ? entry->bout.own : entry->bout.far;
+            if (!ledger->worked[partner] || ledger->bars[partner] || entry->crashed == partner)
+                continue;
+            if (first_partners[seat] && first_partners[seat] != partner + 1)
+                ledger->bars[seat] = "has failed with two other GPUs";
+            first_partners[seat] = partner + 1;
+        }
+    }
+    ledger_update_seating(ledger);
+}
+
+static void put(struct ledger *ledger, struct entry entry)
+{
+    for (size_t i = 0; i < ledger->entries->len; i++) {
+        struct entry *known = entry_at(ledger, i);
+        if (known->place.rank != entry.place.rank ||
+            known->place.ends.own != entry.place.ends.own ||
+            known->place.ends.far != entry.place.ends.far)
+            continue;
+        if (cell_is_fault(known->cell))
+            return;
+        if (cell_has_figure(known->cell))
+            second_pass_keep_earlier(ledger->arena, known->cell, entry.cell);
+        *known = entry;
+        return;
+    }
+    g_array_append_val(ledger->entries, entry);
+}
+
+static Fb__Cell *make_cell(struct ledger *ledger, const struct across_round *plan,
+                           const struct across_cell *place, Fb__Cell *const *figures)
+{
+    g_autoptr(Arena) scratch = arena_create();
+    Fb__Cell *made = result_cell(scratch, ledger->test, &place->planned, plan->round, figures);
+    Fb__Cell *cell = message_copy(ledger->arena, &made->base);
+    cell->hosts = message_new(ledger->arena, &fb__cell_hosts__descriptor);
+    if (place->src_rank != place->rank)
+        cell->hosts->src = (char *)ledger->roll.names[place->src_rank];
+    if (place->dst_rank != place->rank)
+        cell->hosts->dst = (char *)ledger->roll.names[place->dst_rank];
+    if (cell_is_fault(cell) && place->ends.own != NOBODY)
+        MESSAGE_APPEND(ledger->arena, cell->failure, gpus,
+                       ledger->seating.seats[place->ends.own].index);
+    return cell;
+}
+
+/* When many GPUs run together, one that hangs takes the others' workers with it. So their round's
+ * failure is held against none of them. */
+static Fb__Cell **spread_failure(struct ledger *ledger, struct arena *arena, struct bout bout,
+                                 const Fb__Round *round, const struct match_end *end)
+{
+    const char *host = ledger->roll.names[end->failed_rank];
+    g_autofree char *flow = flow_describe_across(round->flows[0], ledger->roll.names);
+    Fb__Cell *figure = message_new(arena, &fb__cell__descriptor);
+    Fb__Failure *failure = figure->failure = message_new(arena, &fb__failure__descriptor);
+    bool pair = bout.far != NOBODY;
+    bool known = pair && end->failure->kind != FB__FAILURE__KIND__SKIPPED;
+    failure->kind = known ? end->failure->kind : FB__FAILURE__KIND__UNMEASURED;
+    if (pair)
+        failure->message =
+            arena_printf(arena, "%s%s: on %s, %s", flow, round->n_flows > 1 ? ", and back" : "",
+                         host, end->failure->message);
+    else
+        failure->message = arena_printf(
+            arena, "the round failed on %s%s: %s; a test of pairs can tell which GPU is at fault",
+            host, end->failed_hosts > 1 ? " and others" : "", end->failure->message);
+    Fb__Cell **figures = arena_alloc(arena, round->n_flows * sizeof *figures);
+    for (size_t i = 0; i < round->n_flows; i++)
+        figures[i] = figure;
+    return figures;
+}
+
+static int crashed_seat(const struct ledger *ledger, struct bout bout, const struct match_end *end)
+{
+    if (end->figures || end->failure->kind != FB__FAILURE__KIND__CRASH || bout.far == NOBODY ||
+        rank_of(ledger, bout.own) == rank_of(ledger, bout.far))
+        return NOBODY;
+    return rank_of(ledger, bout.own) == end->failed_rank ? bout.own : bout.far;
+}
+
+bool ledger_enter(struct ledger *ledger, struct bout bout, const struct across_round *plan,
+                  const struct match_end *end)
+{
+    if (!end->figures && end->failure->kind == FB__FAILURE__KIND__UNSUPPORTED) {
+        ledger->roll.waivers[end->failed_rank] = arena_strdup(ledger->arena, end->failure->message);
+        ledger_update_seating(ledger);
+        return false;
+    }
+    g_autoptr(Arena) scratch = arena_create();
+    Fb__Cell *const *figures =
+        end->figures ? end->figures : spread_failure(ledger, scratch, bout, plan->round, end);
+    for (size_t i = 0; i < plan->n_cells; i++)
+        put(ledger,
+            (struct entry){plan->cells[i], bout, make_cell(ledger, plan, &plan->cells[i], figures),
+                           crashed_seat(ledger, bout, end)});
+    ledger->most_flows = MAX(ledger->most_flows, plan->round->n_flows);
+    ledger->failed_rounds += !end->figures;
+    if (bout.far != NOBODY && end->figures)
+        ledger->worked[bout.own] = ledger->worked[bout.far] = true;
+    if (ledger->failed_rounds >= STRIKES_OUT)
+        bar_the_sick(ledger);
+    return true;
+}
+
+/* The failure of a cell that another host would list, under the GPU that it is put down to. */
+static Fb__Cell *charge(const struct ledger *ledger, const struct entry *entry, int culprit)
+{
+    Fb__Cell *cell = message_copy(ledger->arena, &entry->cell->base);
+    uint32_t gpu = ledger->seating.seats[culprit].index;
+    if (cell->failure->n_gpus)
+        cell->failure->gpus[0] = gpu;
+    if (rank_of(ledger, culprit) == entry->place.rank)
+        return cell;
+    bool receives = *cell->hosts->dst;
+    fb__cell_hosts__init(cell->hosts);
+    cell->src = receives ? PLACE_ALL : (int32_t)gpu;
+    cell->dst = receives ? (int32_t)gpu : PLACE_ALL;
+    cell->initiator = PLACE_ALL;
+    return cell;
+}
+
+static int compare_cells(const void *a, const void *b)
+{
+    return cell_compare_keys(*(Fb__Cell *const *)a, *(Fb__Cell *const *)b);
+}
+
+/* A cell that failed through another host's GPU is left out. That GPU's host lists the failure. */
+static GPtrArray *list_cells(const struct ledger *ledger, uint32_t rank, gpu_set *covered)
+{
+    GPtrArray *cells = g_ptr_array_new();
+    gpu_set charged = 0;
+    for (int abroad = 0; abroad < 2; abroad++) {
+        for (size_t i = 0; i < ledger->entries->len; i++) {
+            const struct entry *entry = entry_at(ledger, i);
+            int culprit = broke_off(entry) ? culprit_of(ledger, entry) : NOBODY;
+            int seat = culprit == NOBODY ? entry->place.ends.own : culprit;
+            gpu_set gpus =
+                seat == NOBODY ? ~(gpu_set)0 : GPU_BIT(ledger->seating.seats[seat].index);
+            uint32_t owner = culprit == NOBODY ? entry->place.rank : rank_of(ledger, culprit);
+            if (owner != rank || abroad != (entry->place.rank != rank) ||
+                (abroad && charged & gpus))
+                continue;
+            g_ptr_array_add(cells,
+                            culprit == NOBODY ? entry->cell : charge(ledger, entry, culprit));
+            charged |= culprit == NOBODY ? 0 : gpus;
+            *covered |= gpus;
+        }
+    }
+    g_ptr_array_sort(cells, compare_cells);
+    return cells;
+}
+
+/* The first of the other hosts and GPUs that dropped out, with the reason; NULL when none did. */
+static const char *describe_dropouts(const struct ledger *ledger, uint32_t own_rank)
+{
+    const struct roll *roll = &ledger->roll;
+    const char *first = NULL;
+    size_t count = 0;
+    for (uint32_t rank = 0; rank < roll->hosts; rank++) {
+        const char *reason = roll->absences[rank] ? roll->absences[rank] : roll->waivers[rank];
+        if (rank != own_rank && reason && !count++)
+            first = arena_printf(ledger->arena, "%s (%s)", roll->names[rank], reason);
+    }
+    for (size_t i = 0; i < ledger->seating.count; i++) {
+        const struct seat *seat = &ledger->seating.seats[i];
+        if (seat->rank != own_rank && ledger->bars[i] && !count++)
+            first = arena_printf(ledger->arena, "%s/gpu%u (it %s)", roll->names[seat->rank],
+                                 seat->index, ledger->bars[i]);
+    }
+    return count > 1 ? arena_printf(ledger->arena, "%s, and %zu more", first, count - 1) : first;
+}
+
+/* Why some GPU of the host that should have a cell has none; NULL when all have. */
+static const char *describe_gap(const struct ledger *ledger, uint32_t rank, gpu_set covered,
+                                const char *dropouts)
+{
+    for (size_t i = 0; i < ledger->seating.count; i++) {
+        const struct seat *seat = &ledger->seating.seats[i];
+        if (seat->rank != rank || covered & GPU_BIT(seat->index))
+            continue;
+        if (ledger->bars[i])
+            return arena_printf(ledger->arena, "gpu%u %s", seat->index, ledger->bars[i]);
+        if (ledger->failed_rounds >= STRIKES_OUT && !partners_are_pairs(ledger->test))
+            return "two of the test's rounds had already failed";
+        return arena_printf(ledger->arena, "gpu%u was left with no partner%s%s", seat->index,
+                            dropouts ? ", without " : "", dropouts ? dropouts : "");
+    }
+    return NULL;
+}
+
+static bool others_are_waived(const struct roll *roll, uint32_t own_rank)
+{
+    for (uint32_t rank = 0; rank < roll->hosts; rank++)
+        if (rank != own_rank && !roll->waivers[rank])
+            return false;
+    return true;
+}
+
+Fb__TestResult *ledger_result(const struct ledger *ledger, uint32_t rank, Fb__Settings *settings,
+                              const char *note, const char *cut_short)
+{
+    struct arena *arena = ledger->arena;
+    gpu_set covered = 0;
+    g_autoptr(GPtrArray) cells = list_cells(ledger, rank, &covered);
+    const char *dropouts = describe_dropouts(ledger, rank);
+    struct planned_test planned = {ledger->test, ledger->roll.waivers[rank], .note = note};
+    if (dropouts)
+        planned.note =
+            arena_printf(arena, "%s%swithout %s", note ? note : "", note ? "; " : "", dropouts);
+    if (!planned.waived && !cells->len && dropouts && others_are_waived(&ledger->roll, rank))
+        planned.waived = arena_printf(arena, "no other host can take part: %s", dropouts);
+    if (!cut_short)
+        cut_short = describe_gap(ledger, rank, covered, dropouts);
+    return result_make(arena, &planned, (Fb__Cell **)cells->pdata, cells->len, settings, cut_short);
+}

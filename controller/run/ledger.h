@@ -1,0 +1,54 @@
+/* What one multi-node test has given so far: its cells, who is out of it, and which bouts would
+ * settle what is still in doubt. Pure. */
+#pragma once
+
+#include "common/plan_across.h"
+#include "run/match.h"
+
+enum {
+    STRIKES_OUT = 2 /* failures after which a GPU, or a test of many at once, is tried no more */
+};
+
+/* A group's hosts, by rank. */
+struct roll {
+    size_t hosts;
+    const char **names;
+    const char **absences; /* why a host takes no further part; NULL while it does */
+    const char **waivers;  /* why it takes no part in this test, through no fault; or NULL */
+};
+
+struct ledger {
+    struct arena *arena;
+    const struct test *test;
+    struct roll roll;
+    struct seating seating;
+    const char **bars; /* by seat: why it is tried no more, in any test; or NULL */
+    GArray *entries;   /* of struct entry */
+    bool *worked;      /* by seat: some round of it has run to its end */
+    unsigned failed_rounds;
+    size_t most_flows; /* in a round */
+};
+
+/* The latest of a cell. */
+struct entry {
+    struct across_cell place;
+    struct bout bout;
+    Fb__Cell *cell;
+    int crashed; /* of a pair's round that failed: the seat whose worker died; or NOBODY */
+};
+
+/* `seating` is copied. The roll and the bars are the group's, and outlast it. */
+struct ledger *ledger_create(struct arena *arena, const struct test *test, const struct roll *roll,
+                             const struct seating *seating, const char **bars);
+void ledger_destroy(struct ledger *ledger);
+
+/* Takes out the seats of hosts that are absent or waived, and those that are barred. */
+void ledger_update_seating(struct ledger *ledger);
+/* Of a match that lost no host. False when the bout must be tried again, without a host that the
+ * test has turned out not to apply to. */
+bool ledger_enter(struct ledger *ledger, struct bout bout, const struct across_round *plan,
+                  const struct match_end *end);
+
+/* What the host lists. `cut_short` is why the job ended before the test did, or NULL. */
+Fb__TestResult *ledger_result(const struct ledger *ledger, uint32_t rank, Fb__Settings *settings,
+                              const char *note, const char *cut_short);

@@ -1,0 +1,142 @@
+#include "run/rematch.h"
+
+#include "common/stats.h"
+#include "model/cell.h"
+#include "model/partners.h"
+
+/* Of the usual figure. Both are closer to it than the margins that the analysis judges by. */
+static const double NVLINK_GOOD_SHARE = 0.97;
+static const double NETWORK_GOOD_SHARE = 0.93;
+enum {
+    PROOFS = 2 /* slow figures with healthy partners that settle it */
+};
+
+struct planner {
+    const struct ledger *ledger;
+    float *bests; /* by seat */
+    double bar;
+    GArray *planned;
+    unsigned *load; /* by rank: the bouts that it has been given as a partner */
+};
+
+static const struct entry *entry_at(const struct planner *planner, size_t index)
+{
+    return &g_array_index(planner->ledger->entries, struct entry, index);
+}
+
+static float find_usual(struct planner *planner)
+{
+    const struct ledger *ledger = planner->ledger;
+    for (size_t i = 0; i < ledger->entries->len; i++) {
+        const struct entry *entry = entry_at(planner, i);
+        int own = entry->place.ends.own;
+        if (own != NOBODY && cell_has_figure(entry->cell))
+            planner->bests[own] = MAX(planner->bests[own], entry->cell->value);
+    }
+    g_autofree float *values = g_new(float, ledger->seating.count);
+    size_t count = 0;
+    for (size_t i = 0; i < ledger->seating.count; i++)
+        if (planner->bests[i] > 0)
+            values[count++] = planner->bests[i];
+    return count ? stats_select(values, count, count / 2) : 0;
+}
+
+static bool is_healthy(const struct planner *planner, int seat)
+{
+    return planner->bests[seat] > 0 && planner->bests[seat] >= planner->bar;
+}
+
+static void add(struct planner *planner, struct bout bout, bool again)
+{
+    const struct test *test = planner->ledger->test;
+    bool mutual = test->bidirectional || test->pattern == PATTERN_ACROSS_RAIL;
+    for (size_t i = 0; i < planner->planned->len; i++) {
+        struct bout known = g_array_index(planner->planned, struct rematch, i).bout;
+        if ((known.own == bout.own && known.far == bout.far) ||
+            (mutual && known.own == bout.far && known.far == bout.own))
+            return;
+    }
+    struct rematch rematch = {bout, again};
+    g_array_append_val(planner->planned, rematch);
+}
+
+/* The best partner that the seat has not met: a healthy one, on the least busy host. A GPU with no
+ * figure at all takes any. */
+static int choose_partner(const struct planner *planner, int own, const bool *met)
+{
+    const struct seating *seating = &planner->ledger->seating;
+    int best = NOBODY;
+    unsigned best_cost = 0;
+    for (int far = 0; far < (int)seating->count; far++) {
+        uint32_t rank = seating->seats[far].rank;
+        bool healthy = is_healthy(planner, far);
+        if (met[far] || seating->seats[far].out || rank == seating->seats[own].rank ||
+            (!healthy && planner->bests[own] > 0) ||
+            (planner->ledger->test->pattern == PATTERN_ACROSS_RAIL &&
+             plan_across_rail_mate(seating, own, rank) != far))
+            continue;
+        unsigned cost = planner->load[rank] + (healthy ? 0 : ROUND_FLOWS_MAX);
+        if (best == NOBODY || cost < best_cost) {
+            best = far;
+            best_cost = cost;
+        }
+    }
+    return best;
+}
+
+static void test_suspect(struct planner *planner, int own)
+{
+    const struct ledger *ledger = planner->ledger;
+    g_autofree bool *met = g_new0(bool, ledger->seating.count);
+    const struct entry *repeatable = NULL;
+    size_t proofs = 0;
+    for (size_t i = 0; i < ledger->entries->len; i++) {
+        const struct entry *entry = entry_at(planner, i);
+        if (entry->place.ends.own != own)
+            continue;
+        met[entry->place.ends.far] = true;
+        bool healthy = is_healthy(planner, entry->place.ends.far);
+        proofs += healthy ? 1 + entry->cell->n_attempts : 0;
+        if (cell_has_figure(entry->cell) && !entry->cell->n_attempts && (healthy || !repeatable))
+            repeatable = entry;
+    }
+    if (proofs >= PROOFS)
+        return;
+    int far = choose_partner(planner, own, met);
+    if (far != NOBODY) {
+        planner->load[ledger->seating.seats[far].rank]++;
+        add(planner, (struct bout){own, far}, false);
+    } else if (repeatable) {
+        add(planner, repeatable->bout, true);
+    }
+}
+
+/* A slow cell that no slow GPU accounts for, or a crowded round that gave nothing. */
+static bool is_unexplained(const struct planner *planner, const struct entry *entry)
+{
+    struct bout ends = entry->place.ends;
+    bool pair = entry->bout.far != NOBODY;
+    if (!cell_has_figure(entry->cell))
+        return !pair && !cell_is_fault(entry->cell) && planner->ledger->failed_rounds == 1;
+    return entry->cell->value < planner->bar && !entry->cell->n_attempts &&
+           (!pair || (is_healthy(planner, ends.own) && is_healthy(planner, ends.far)));
+}
+
+GArray *rematch_plan(const struct ledger *ledger, bool by_speed)
+{
+    g_autofree float *bests = g_new0(float, ledger->seating.count);
+    g_autofree unsigned *load = g_new0(unsigned, ledger->roll.hosts);
+    struct planner planner = {ledger, bests, 0, g_array_new(false, false, sizeof(struct rematch)),
+                              load};
+    bool network = test_reach(ledger->test) == REACH_NETWORK;
+    double usual = find_usual(&planner);
+    planner.bar = by_speed ? usual * (network ? NETWORK_GOOD_SHARE : NVLINK_GOOD_SHARE) : 0;
+    for (int seat = 0; seat < (int)ledger->seating.count && partners_are_pairs(ledger->test);
+         seat++)
+        if (!ledger->seating.seats[seat].out && !is_healthy(&planner, seat))
+            test_suspect(&planner, seat);
+    for (size_t i = 0; i < ledger->entries->len; i++)
+        if (is_unexplained(&planner, entry_at(&planner, i)))
+            add(&planner, entry_at(&planner, i)->bout, true);
+    return planner.planned;
+}

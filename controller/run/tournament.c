@@ -1,0 +1,408 @@
+#include "run/tournament.h"
+
+#include "common/topology.h"
+#include "run/rematch.h"
+
+enum {
+    FAILED_ROUNDS_MAX = 16 /* in the job, and one more for each host */
+};
+
+/* A round under way. */
+struct court {
+    struct arena *arena;
+    struct rematch bout;
+    const struct across_round *plan;
+    struct match *match;
+};
+
+struct tournament {
+    struct arena *arena;
+    struct tournament_setup setup;
+    struct roll roll;
+    struct seating seating;
+    const char **bars;
+    size_t *tests_completed; /* by rank, of a host that has left */
+    bool by_speed;           /* aliased devices have no speeds to tell apart */
+
+    GPtrArray *ledgers; /* of the tests begun */
+    size_t tests_done;
+    unsigned pass;
+    GArray *waiting; /* of struct rematch */
+    size_t bouts;    /* that the test began with */
+    GPtrArray *courts;
+
+    bool *stale;        /* by rank */
+    GString *multicast; /* the seats that the workers' multicast memory was made for; or NULL */
+    uint32_t serial;
+    size_t faults;
+    const char *stopped;
+};
+
+const char *tournament_fabric_waiver(struct arena *arena, const Fb__HostFacts *facts)
+{
+    const char *lack = facts->fabric_gap && *facts->fabric_gap ? facts->fabric_gap : NULL;
+    const char *outside = "its GPUs are in no multi-node NVLink domain";
+    for (size_t i = facts->n_gpus; i-- > 0;) {
+        if (facts->gpus[i]->domain)
+            return lack;
+        if (facts->gpus[i]->domain_gap)
+            outside = arena_printf(arena, "gpu%zu: %s", i, facts->gpus[i]->domain_gap);
+    }
+    return lack ? arena_printf(arena, "%s, and %s", outside, lack) : outside;
+}
+
+static gpu_set selected_gpus(const Fb__JobRequest *request)
+{
+    gpu_set gpus = request->n_gpus ? 0 : ~(gpu_set)0;
+    for (size_t i = 0; i < request->n_gpus; i++)
+        gpus |= GPU_BIT(request->gpus[i]);
+    return gpus;
+}
+
+static void seat_host(struct tournament *tournament, uint32_t rank)
+{
+    const struct tournament_setup *setup = &tournament->setup;
+    const Fb__HostFacts *facts = setup->entrants[rank].facts;
+    size_t most = setup->domain ? DOMAIN_GPUS_MAX : ROUND_FLOWS_MAX;
+    tournament->by_speed &= g_strcmp0(facts->simulated, "aliased") != 0;
+    for (uint32_t i = 0; i < facts->n_gpus && tournament->seating.count < most; i++) {
+        const Fb__Gpu *gpu = facts->gpus[i];
+        if (selected_gpus(setup->request) & GPU_BIT(i) && !gpu->lost && !gpu->unusable &&
+            (!setup->domain || g_strcmp0(gpu->domain, setup->domain) == 0))
+            tournament->seating.seats[tournament->seating.count++] =
+                (struct seat){rank, i, .pci_address = gpu->pci_address};
+    }
+}
+
+static const char *find_waiver(struct tournament *tournament, const struct test *test,
+                               uint32_t rank)
+{
+    const Fb__HostFacts *facts = tournament->setup.entrants[rank].facts;
+    if (!facts)
+        return NULL;
+    struct topology topology;
+    topology_for_test(tournament->arena, test, facts, selected_gpus(tournament->setup.request),
+                      &topology);
+    const char *waiver = topology.waived;
+    if (!waiver && tournament->setup.domain)
+        waiver = tournament_fabric_waiver(tournament->arena, facts);
+    for (size_t i = 0; i < tournament->seating.count && !waiver; i++)
+        if (tournament->seating.seats[i].rank == rank)
+            return NULL;
+    return waiver ? waiver : "none of the chosen GPUs is in the group's NVLink domain";
+}
+
+static struct ledger *open_ledger(struct tournament *tournament)
+{
+    const Fb__JobRequest *request = tournament->setup.request;
+    const struct test *test = catalogue_find(request->tests[tournament->ledgers->len]);
+    struct roll roll = tournament->roll;
+    roll.waivers = arena_alloc(tournament->arena, roll.hosts * sizeof *roll.waivers);
+    for (uint32_t rank = 0; rank < roll.hosts; rank++)
+        roll.waivers[rank] = find_waiver(tournament, test, rank);
+    struct ledger *ledger =
+        ledger_create(tournament->arena, test, &roll, &tournament->seating, tournament->bars);
+    g_ptr_array_add(tournament->ledgers, ledger);
+    return ledger;
+}
+
+static struct ledger *current(const struct tournament *tournament)
+{
+    return tournament->ledgers->pdata[tournament->ledgers->len - 1];
+}
+
+static void begin_test(struct tournament *tournament)
+{
+    const struct ledger *ledger = open_ledger(tournament);
+    g_autoptr(GArray) bouts =
+        plan_across_bouts(ledger->test, &ledger->seating, tournament->setup.partners);
+    for (size_t i = 0; i < bouts->len; i++) {
+        struct rematch bout = {g_array_index(bouts, struct bout, i), false};
+        g_array_append_val(tournament->waiting, bout);
+    }
+    tournament->bouts = bouts->len;
+    tournament->pass = 1;
+}
+
+static void spoil_workers(struct tournament *tournament)
+{
+    for (size_t rank = 0; rank < tournament->setup.hosts; rank++)
+        tournament->stale[rank] = true;
+}
+
+/* Multicast memory keeps its members for life, so other members need other workers. */
+static void check_multicast(struct tournament *tournament, const Fb__Round *round)
+{
+    if (!round->n_members)
+        return;
+    g_autoptr(GString) members = g_string_new(NULL);
+    for (size_t i = 0; i < round->n_members; i++)
+        g_string_append_printf(members, "%u.%u ", round->members[i]->rank,
+                               round->members[i]->index);
+    if (!tournament->multicast)
+        tournament->multicast = g_string_new(members->str);
+    if (!g_string_equal(members, tournament->multicast))
+        spoil_workers(tournament);
+    g_string_assign(tournament->multicast, members->str);
+}
+
+static void play(struct tournament *tournament, struct rematch bout)
+{
+    const struct ledger *ledger = current(tournament);
+    g_autoptr(Arena) arena = arena_create();
+    const struct across_round *plan =
+        plan_across_round(arena, ledger->test, &ledger->seating, bout.bout);
+    if (!plan)
+        return;
+    check_multicast(tournament, plan->round);
+    struct match_setup setup = {plan->round,
+                                tournament->roll.names,
+                                tournament->setup.hosts,
+                                tournament->stale,
+                                FB__GROUP_STEP__PREPARE__INIT,
+                                tournament->setup.send,
+                                tournament->setup.context};
+    setup.terms.serial = tournament->serial;
+    setup.terms.whole_buffer = tournament->setup.whole_buffer;
+    setup.terms.longer = bout.again;
+    tournament->serial += plan->round->n_flows;
+    struct court *court = arena_alloc(arena, sizeof *court);
+    *court = (struct court){g_steal_pointer(&arena), bout, plan, match_start(&setup)};
+    g_ptr_array_add(tournament->courts, court);
+    for (uint32_t rank = 0; rank < setup.hosts; rank++)
+        tournament->stale[rank] &= !match_involves(court->match, rank);
+}
+
+static struct court *court_of(const struct tournament *tournament, uint32_t rank)
+{
+    for (size_t i = 0; i < tournament->courts->len; i++) {
+        struct court *court = tournament->courts->pdata[i];
+        if (match_involves(court->match, rank))
+            return court;
+    }
+    return NULL;
+}
+
+/* Pairs of hosts have the network to themselves if each host is in one. NVLink's rounds run alone,
+ * as nvbandwidth's do. */
+static bool has_room(const struct tournament *tournament, struct bout bout)
+{
+    const struct seat *seats = tournament->seating.seats;
+    if (current(tournament)->test->pattern != PATTERN_ACROSS_RAIL)
+        return !tournament->courts->len;
+    return !court_of(tournament, seats[bout.own].rank) &&
+           !court_of(tournament, seats[bout.far].rank);
+}
+
+static void play_waiting(struct tournament *tournament)
+{
+    bool many = current(tournament)->test->pattern == PATTERN_ACROSS_RAIL;
+    for (size_t i = 0; i < tournament->waiting->len && (many || !tournament->courts->len);) {
+        struct rematch bout = g_array_index(tournament->waiting, struct rematch, i);
+        if (!has_room(tournament, bout.bout)) {
+            i++;
+            continue;
+        }
+        g_array_remove_index(tournament->waiting, i);
+        play(tournament, bout);
+    }
+}
+
+static void advance(struct tournament *tournament)
+{
+    while (!tournament->stopped && !tournament_is_over(tournament)) {
+        if (tournament->ledgers->len == tournament->tests_done)
+            begin_test(tournament);
+        play_waiting(tournament);
+        if (tournament->courts->len)
+            return;
+        if (++tournament->pass <= REMATCH_PASSES_MAX) {
+            g_array_unref(tournament->waiting);
+            tournament->waiting = rematch_plan(current(tournament), tournament->by_speed);
+        }
+        tournament->tests_done += !tournament->waiting->len;
+    }
+}
+
+struct tournament *tournament_start(const struct tournament_setup *setup)
+{
+    struct arena *arena = arena_create();
+    struct tournament *tournament = arena_alloc(arena, sizeof *tournament);
+    *tournament = (struct tournament){
+        arena,
+        *setup,
+        {setup->hosts, arena_alloc(arena, setup->hosts * sizeof(char *)),
+         .absences = arena_alloc(arena, setup->hosts * sizeof(char *))},
+        .seating.seats = arena_alloc(arena, ROUND_FLOWS_MAX * sizeof(struct seat)),
+        .bars = arena_alloc(arena, ROUND_FLOWS_MAX * sizeof(char *)),
+        .tests_completed = arena_alloc(arena, setup->hosts * sizeof(size_t)),
+        .by_speed = true,
+        .ledgers = g_ptr_array_new_with_free_func((GDestroyNotify)ledger_destroy),
+        .waiting = g_array_new(false, false, sizeof(struct rematch)),
+        .courts = g_ptr_array_new(),
+        .stale = arena_alloc(arena, setup->hosts * sizeof(bool)),
+    };
+    for (uint32_t rank = 0; rank < setup->hosts; rank++) {
+        const struct entrant *entrant = &setup->entrants[rank];
+        tournament->roll.names[rank] = entrant->name;
+        tournament->roll.absences[rank] = entrant->absence;
+        if (entrant->facts)
+            seat_host(tournament, rank);
+    }
+    advance(tournament);
+    return tournament;
+}
+
+static void clear_court(void *court, void *unused)
+{
+    match_destroy(((struct court *)court)->match);
+    arena_destroy(((struct court *)court)->arena);
+}
+
+void tournament_destroy(struct tournament *tournament)
+{
+    if (!tournament)
+        return;
+    g_ptr_array_foreach(tournament->courts, clear_court, NULL);
+    g_ptr_array_unref(tournament->courts);
+    g_ptr_array_unref(tournament->ledgers);
+    g_array_unref(tournament->waiting);
+    if (tournament->multicast)
+        g_string_free(tournament->multicast, true);
+    arena_destroy(tournament->arena);
+}
+
+/* A worker that has touched a failed one's memory may be past use, and must let go of it anyway. */
+static void count_failure(struct tournament *tournament, const struct court *court,
+                          const struct match_end *end)
+{
+    Fb__Failure__Kind kind = end->lost_host ? FB__FAILURE__KIND__CRASH : end->failure->kind;
+    bool fault = kind != FB__FAILURE__KIND__UNSUPPORTED && kind != FB__FAILURE__KIND__UNMEASURED;
+    const Fb__Round *round = court->plan->round;
+    bool never_made =
+        round->n_members && !fault && !end->went && end->failed_rank == round->members[0]->rank;
+    if (never_made)
+        g_string_free(g_steal_pointer(&tournament->multicast), true);
+    else if (tournament->setup.domain && (fault || round->n_members))
+        spoil_workers(tournament);
+    for (uint32_t rank = 0; fault && rank < tournament->setup.hosts; rank++)
+        tournament->stale[rank] |= match_involves(court->match, rank);
+    tournament->faults += fault && !end->lost_host;
+    if (tournament->faults >= FAILED_ROUNDS_MAX + tournament->setup.hosts)
+        tournament_stop(tournament,
+                        arena_printf(tournament->arena, "%zu of the group's rounds had failed",
+                                     tournament->faults));
+}
+
+static void settle(struct tournament *tournament, struct court *court)
+{
+    const struct match_end *end = match_end(court->match);
+    struct ledger *ledger = current(tournament);
+    if (!end)
+        return;
+    if (!end->figures)
+        count_failure(tournament, court, end);
+    if (end->lost_host || !ledger_enter(ledger, court->bout.bout, court->plan, end))
+        g_array_prepend_val(tournament->waiting, court->bout);
+    if (court->bout.bout.far == NOBODY && ledger->failed_rounds >= STRIKES_OUT)
+        g_array_set_size(tournament->waiting, 0);
+    g_ptr_array_remove(tournament->courts, court);
+    clear_court(court, NULL);
+    advance(tournament);
+}
+
+bool tournament_on_reply(struct tournament *tournament, uint32_t rank, const Fb__GroupReply *reply)
+{
+    struct court *court = court_of(tournament, rank);
+    if (!court || !match_on_reply(court->match, rank, reply))
+        return false;
+    settle(tournament, court);
+    return true;
+}
+
+void tournament_on_loss(struct tournament *tournament, uint32_t rank, const char *reason)
+{
+    if (tournament->roll.absences[rank] || tournament_is_over(tournament))
+        return;
+    tournament->roll.absences[rank] = arena_strdup(tournament->arena, reason);
+    tournament->tests_completed[rank] = tournament->tests_done;
+    ledger_update_seating(current(tournament));
+    if (tournament->setup.domain)
+        spoil_workers(tournament);
+    struct court *court = court_of(tournament, rank);
+    if (court) {
+        match_on_loss(court->match, rank);
+        settle(tournament, court);
+    }
+}
+
+void tournament_stop(struct tournament *tournament, const char *reason)
+{
+    if (!tournament->stopped)
+        tournament->stopped = reason;
+}
+
+bool tournament_is_over(const struct tournament *tournament)
+{
+    return !tournament->courts->len &&
+           (tournament->stopped || tournament->tests_done == tournament->setup.request->n_tests);
+}
+
+double tournament_share_done(const struct tournament *tournament)
+{
+    size_t left = tournament->pass == 1 ? MIN(tournament->waiting->len, tournament->bouts) : 0;
+    bool within = tournament->ledgers->len > tournament->tests_done && tournament->bouts;
+    double part = within ? 1 - (double)left / (double)tournament->bouts : 0;
+    return ((double)tournament->tests_done + part) / (double)tournament->setup.request->n_tests;
+}
+
+static const char *describe_sample(struct tournament *tournament, const struct test *test)
+{
+    size_t gpus = tournament->seating.count;
+    size_t partners = plan_across_partners(gpus, tournament->setup.partners);
+    if (test->pattern != PATTERN_ACROSS_PAIR || partners + 1 >= gpus)
+        return NULL;
+    return arena_printf(
+        tournament->arena,
+        "sampled: each GPU with %zu of the other %zu (--partners all for every pair)", partners,
+        gpus - 1);
+}
+
+/* The one cell of a test of all GPUs does not say how many they were. */
+static void count_gpus(const struct ledger *ledger, const struct partner *partners, size_t nth)
+{
+    for (size_t rank = 0; rank < ledger->roll.hosts; rank++) {
+        Fb__Group *group = partners[rank].results[nth]->group;
+        if (group && !group->gpus)
+            group->gpus = ledger->most_flows;
+    }
+}
+
+const struct partner *tournament_results(struct tournament *tournament)
+{
+    const Fb__JobRequest *request = tournament->setup.request;
+    size_t hosts = tournament->setup.hosts;
+    struct partner *partners = arena_alloc(tournament->arena, hosts * sizeof *partners);
+    const char **absences = arena_alloc(tournament->arena, hosts * sizeof *absences);
+    while (tournament->ledgers->len < request->n_tests)
+        open_ledger(tournament);
+    for (size_t t = 0; t < request->n_tests; t++) {
+        struct ledger *ledger = tournament->ledgers->pdata[t];
+        for (size_t rank = 0; rank < hosts; rank++) /* as they were when the test ended */
+            absences[rank] =
+                t >= tournament->tests_completed[rank] ? tournament->roll.absences[rank] : NULL;
+        ledger->roll.absences = absences;
+        for (uint32_t rank = 0; rank < hosts; rank++) {
+            const char *stopped = t >= tournament->tests_done ? tournament->stopped : NULL;
+            partners[rank].name = tournament->roll.names[rank];
+            MESSAGE_APPEND(tournament->arena, &partners[rank], results,
+                           ledger_result(ledger, rank, request->settings,
+                                         describe_sample(tournament, ledger->test),
+                                         absences[rank] ? absences[rank] : stopped));
+        }
+    }
+    partners_annotate(tournament->arena, partners, hosts);
+    for (size_t t = 0; t < request->n_tests; t++)
+        count_gpus(tournament->ledgers->pdata[t], partners, t);
+    return partners;
+}
