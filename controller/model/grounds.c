@@ -82,7 +82,7 @@ static bool was_asked_for(const struct host_result *host, const struct finding *
 struct weighed_finding grounds_weigh(const struct host_result *host,
                                      const struct host_result *earlier)
 {
-    struct weighed_finding strongest = {GROUNDS_NONE};
+    struct weighed_finding strongest = {GROUNDS_NONE, NULL};
     for (size_t i = 0; i < host->findings->len; i++) {
         const struct finding *finding = &g_array_index(host->findings, struct finding, i);
         enum grounds grounds = was_asked_for(host, finding) ? weigh(host, finding) : GROUNDS_NONE;
