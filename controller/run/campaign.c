@@ -57,14 +57,16 @@ static void send_record(struct campaign *campaign, size_t index, Fb__Record__Bod
     campaign->observer.on_record(campaign->observer.context, index, &record);
 }
 
-static void send_waivers(struct campaign *campaign, size_t index, const char *waiver)
+/* Every test, as waived or else as skipped. */
+static void send_untried(struct campaign *campaign, size_t index, const char *waiver,
+                         const char *reason)
 {
     const Fb__JobRequest *request = campaign->request;
     for (size_t i = 0; i < request->n_tests; i++) {
         g_autoptr(Arena) arena = arena_create();
         struct planned_test planned = {catalogue_find(request->tests[i]), waiver, .note = NULL};
         send_record(campaign, index, FB__RECORD__BODY_TEST,
-                    result_make(arena, &planned, NULL, 0, request->settings, NULL));
+                    result_make(arena, &planned, NULL, 0, request->settings, reason));
     }
 }
 
@@ -114,6 +116,8 @@ static void on_group_done(void *context, const struct group_outcome *outcomes)
             send_record(campaign, index, FB__RECORD__BODY_FACTS, outcome->facts);
         for (size_t i = 0; outcome->results && i < outcome->results->n_results; i++)
             send_record(campaign, index, FB__RECORD__BODY_TEST, outcome->results->results[i]);
+        if (!outcome->results)
+            send_untried(campaign, index, NULL, "its group could not be reserved");
         conclude(campaign, index, outcome);
     }
     campaign->hosts_running -= heat->members->len;
@@ -150,7 +154,7 @@ static void pass_over(struct campaign *campaign, const GArray *members)
         struct group_outcome outcome = {HOST_CANCELLED, .reason = "cancelled before it began"};
         if (members->len == 1) {
             outcome = (struct group_outcome){HOST_DONE, .reason = ""};
-            send_waivers(campaign, member->index, member->waiver);
+            send_untried(campaign, member->index, member->waiver, NULL);
         }
         conclude(campaign, member->index, &outcome);
     }
