@@ -1,33 +1,14 @@
-"""Driving headless Chromium, which is found on the PATH."""
+"""Driving headless Chromium."""
 
 import json
-import os
-import shutil
 
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-
+from headless import start_chromium
 from programs import wait_for
-
-FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-         "--disable-background-networking", "--disable-component-update",
-         "--disable-dev-shm-usage", "--window-size=1200,900",
-         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 
 class Browser:
     def __init__(self):
-        options = webdriver.ChromeOptions()
-        options.binary_location = shutil.which("chromium")
-        for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
-            options.add_argument(flag)
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-        self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")),
-                                       options=options)
-
-    @staticmethod
-    def is_installed():
-        return shutil.which("chromium") and shutil.which("chromedriver")
+        self.driver = start_chromium({"browser": "ALL", "performance": "ALL"})
 
     def open(self, url, ready, scripts=True):
         """Loads the page afresh, with empty logs, and waits for an element."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("programs")
+pytest.register_assert_rewrite("console_page", "programs")
 
 from programs import ROOT, Fleetbw  # noqa: E402
 
@@ -45,6 +45,17 @@ def start_agent(fleetbw, pki):
         return agent
 
     return start
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from browser import Browser  # only these tests need Selenium
+    from headless import is_installed
+    if not is_installed():
+        pytest.skip("chromium and chromedriver are not on the PATH")
+    browser = Browser()
+    yield browser
+    browser.driver.quit()
 
 
 @pytest.fixture

@@ -8,19 +8,8 @@ from urllib.parse import quote
 
 import pytest
 
-from browser import Browser
-
 HOSTILE = "</script><img/src=//127.0.0.1:9/x/onerror=alert(1)>\"'&amp;<!--"
 TO_GPU = "host_to_device_memcpy_ce"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    if not Browser.is_installed():
-        pytest.skip("chromium and chromedriver are not on the PATH")
-    browser = Browser()
-    yield browser
-    browser.driver.quit()
 
 
 @pytest.fixture

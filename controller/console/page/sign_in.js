@@ -22,6 +22,8 @@ function askForToken(main, error) {
     const form = actionForm({ class: 'sign-in card' },
       async () => signedIn(await post('/session', { token: input.value.trim() })),
       html('h1', {}, 'Sign in'),
+      // What a password manager files the token under.
+      html('input', { type: 'text', autocomplete: 'username', value: 'fleetbw', hidden: '' }),
       field('Token', input, 'Or open the link that the console printed when it started.'),
       html('button', { class: 'primary' }, 'Sign in'));
     if (error) form.lastElementChild?.append(problem(error));
