@@ -53,7 +53,7 @@ function optionControls(chosen, keys, changed) {
   /** @type {(values: string[], none: string, name: 'by' | 'weights') => Element} */
   const menu = (values, none, name) => select([...new Set(['', ...values, chosen[name]])]
     .map((value) => [value, value || none]), chosen[name], { name });
-  const element = html('div', { class: 'toolbar' },
+  const element = html('div', { class: 'toolbar options' },
     field('Configurations, by the label', menu(keys, 'None', 'by')),
     field('Rank for', menu(['training', 'inference'], 'Training, if priced', 'weights')),
     field('Bounds for a model of',
@@ -98,8 +98,6 @@ async function result(chosen, actions) {
 
 /** @type {import('./router.js').Page} */
 export async function comparePage({ query, session, signal }) {
-  const [{ keys }, { runs }] = await Promise.all(
-    [get('/labels'), get('/runs', { limit: RUNS_OFFERED })]);
   const read = (/** @type {string} */ key) => query.get(key) ?? '';
   const chosen = { side: query.getAll('side'), by: read('by'), weights: read('weights'),
     model_size: read('model_size'), no_prices: read('no_prices') };
@@ -116,13 +114,18 @@ export async function comparePage({ query, session, signal }) {
     chosen.side = [...new Set([...chosen.side, ...sides])];
     changed();
   };
+  const controls = html('div');
+  const offer = loader(controls, async () => {
+    const [{ keys }, { runs }] = await Promise.all(
+      [get('/labels'), get('/runs', { limit: RUNS_OFFERED })]);
+    return [html('div', { class: 'toolbar' }, hostAdder(add), runAdder(runs, add)),
+      optionControls(chosen, keys, changed)];
+  });
   changed();
-  return [
-    pageHead('Compare', { actions: [actions] }),
-    html('div', { class: 'card' }, html('div', { class: 'toolbar' }, hostAdder(add),
-      runAdder(runs, add)), optionControls(chosen, keys, changed),
-    session.role === 'operate'
-      && html('details', {}, html('summary', {}, "Add a vendor's file"), uploadForm(add))),
-    chips, place,
-  ];
+  await offer();
+  const upload = session.role === 'operate' && html('details', {},
+    html('summary', {}, "Add a vendor's file"),
+    uploadForm((side) => offer().then(() => add(side))));
+  return [pageHead('Compare', { actions: [actions] }),
+    html('div', { class: 'card' }, controls, upload), chips, place];
 }

@@ -66,9 +66,9 @@ function hostsPart(shown, total, by, operates, run) {
     return [heading, empty('No host matches.',
       html('a', { href: location.pathname }, 'Clear the search and the filters'))];
   }
-  return [heading, tileLegend(shown.length, !run), ...groupHosts(shown, by).map(([title, hosts]) =>
-    html('div', { class: 'host-group' }, title && groupHeading(title, hosts),
-      hostTiles(hosts, shown.length, run)))];
+  return [heading, tileLegend(shown.length, !run), html('div', { class: 'host-groups' },
+    groupHosts(shown, by).map(([title, hosts]) =>
+      html('div', {}, title && groupHeading(title, hosts), hostTiles(hosts, shown.length, run))))];
 }
 
 /** @param {Finding[]} findings @param {HostLine[]} shown @param {string} cause

@@ -25,7 +25,7 @@ function labelChoice({ labels }, chosen) {
   const options = labels.flatMap(({ key, values }) => values.map(({ value, hosts }) =>
     /** @type {[string, string]} */ ([`${key}=${value}`, `${key} ${value} (${hosts})`])));
   return options.length > 0
-    && field('With the label', select([['', 'None'], ...options], chosen, { name: 'label' }));
+    && field('Add those with a label', select([['', 'None'], ...options], chosen, { name: 'label' }));
 }
 
 /** A tile is pressed once clicked, and ticked whenever its host is chosen by any means.

@@ -41,9 +41,22 @@ export function loader(place, draw) {
   return load;
 }
 
-/** @param {Element} place @param {...(Child | Child[])} content */
+/** @param {Element} control */
+function identity(control) {
+  return control.getAttribute('href') ?? control.getAttribute('name')
+    ?? control.getAttribute('value') ?? control.textContent;
+}
+
+/** The keyboard stays on the same control if that is drawn again, or else in the same place.
+ * @param {HTMLElement} place @param {...(Child | Child[])} content */
 export function replace(place, ...content) {
+  const focused = place.querySelector(':focus');
   place.replaceChildren(...html('div', {}, ...content).childNodes);
+  if (!focused) return;
+  const twin = [...place.querySelectorAll(focused.localName)]
+    .find((control) => identity(control) === identity(focused));
+  if (!twin) place.tabIndex = -1;
+  /** @type {HTMLElement} */ (twin ?? place).focus({ preventScroll: true });
 }
 
 /**

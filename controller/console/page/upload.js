@@ -7,7 +7,7 @@ import { actionForm, replace } from './states.js';
 
 /** @import { Run } from './api_types.js' */
 
-/** @param {(side: string) => void} stored is told how a comparison names what was stored */
+/** @param {(side: string) => Promise<void>} stored is told how a comparison names it */
 export function uploadForm(stored) {
   const receipt = html('div', { class: 'receipt', role: 'status' });
   const form = actionForm({ class: 'toolbar upload' }, async (values) => {
@@ -19,11 +19,11 @@ export function uploadForm(stored) {
       filename: file.name, host: text('host'), encoding: text('encoding'),
       label: ['vendor', 'price'].filter(text).map((key) => `${key}=${text(key)}`),
     }, file);
+    await stored(hosts.length === 1 ? `${hosts[0]}@${run.id}` : `@${run.id}`);
     form.reset();
     replace(receipt, html('p', {}, `Stored ${file.name} as `,
       html('a', { href: runPath(run.id) }, `run ${run.id}`), '.'),
     warnings.map((warning) => html('p', { class: 'sign warn' }, warning)));
-    stored(hosts.length === 1 ? `${hosts[0]}@${run.id}` : `@${run.id}`);
   },
   field("nvbandwidth's output, or a fleetbw export",
     html('input', { type: 'file', name: 'file', required: '' })),
