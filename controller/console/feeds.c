@@ -19,9 +19,14 @@ struct piece {
     uint32_t changed;
 };
 
+struct test_piece {
+    struct piece piece;
+    char *name;
+};
+
 struct line {
     struct piece head; /* changes whenever a test does, too */
-    GTree *tests;      /* a name to its struct piece */
+    GPtrArray *tests;  /* of struct test_piece, in order of arrival */
 };
 
 struct feed {
@@ -69,17 +74,19 @@ static bool revise(struct piece *piece, json_t *value, uint32_t clock)
     return true;
 }
 
-static void piece_destroy(void *piece)
+static void test_piece_destroy(void *item)
 {
-    g_free(((struct piece *)piece)->json);
-    g_free(piece);
+    struct test_piece *test = item;
+    g_free(test->piece.json);
+    g_free(test->name);
+    g_free(test);
 }
 
 static void line_clear(void *item)
 {
     struct line *line = item;
     g_free(line->head.json);
-    g_clear_pointer(&line->tests, g_tree_unref);
+    g_clear_pointer(&line->tests, g_ptr_array_unref);
 }
 
 static void feed_destroy(void *item)
@@ -92,23 +99,28 @@ static void feed_destroy(void *item)
     g_free(feed);
 }
 
-static int compare_names(const void *a, const void *b, void *unused)
+static struct piece *find_test(struct line *line, const char *name)
 {
-    return strcmp(a, b);
+    for (size_t i = 0; i < line->tests->len; i++) {
+        struct test_piece *test = line->tests->pdata[i];
+        if (g_str_equal(test->name, name))
+            return &test->piece;
+    }
+    struct test_piece *test = g_new(struct test_piece, 1);
+    *test = (struct test_piece){.name = g_strdup(name)};
+    g_ptr_array_add(line->tests, test);
+    return &test->piece;
 }
 
 static void revise_line(struct line *line, json_t *host, uint32_t clock)
 {
     if (!line->tests)
-        line->tests = g_tree_new_full(compare_names, NULL, g_free, piece_destroy);
+        line->tests = g_ptr_array_new_with_free_func(test_piece_destroy);
     json_t *tests = json_object_get(host, "tests");
     for (size_t i = 0; i < json_array_size(tests); i++) {
         json_t *test = json_array_get(tests, i);
         const char *name = json_string_value(json_object_get(test, "name"));
-        struct piece *piece = g_tree_lookup(line->tests, name);
-        if (!piece)
-            g_tree_insert(line->tests, g_strdup(name), piece = g_new0(struct piece, 1));
-        if (revise(piece, json_incref(test), clock))
+        if (revise(find_test(line, name), json_incref(test), clock))
             line->head.changed = clock;
     }
     json_object_del(host, "tests");
@@ -209,8 +221,8 @@ static void append_line(GString *out, const struct line *line, uint32_t had)
     g_string_append_printf(out, "event: host\ndata: %.*s, \"tests\": [",
                            (int)strlen(line->head.json) - 1, line->head.json);
     size_t start = out->len;
-    for (GTreeNode *node = g_tree_node_first(line->tests); node; node = g_tree_node_next(node)) {
-        const struct piece *test = g_tree_node_value(node);
+    for (size_t i = 0; i < line->tests->len; i++) {
+        const struct piece *test = &((const struct test_piece *)line->tests->pdata[i])->piece;
         if (test->changed > had)
             g_string_append(g_string_append(out, out->len > start ? ", " : ""), test->json);
     }

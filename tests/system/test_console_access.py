@@ -1,0 +1,211 @@
+"""Who may use the console, and what a careless or slow client can take from it."""
+
+import contextlib
+import ipaddress
+import re
+import signal
+import socket
+import ssl
+from http.cookies import SimpleCookie
+
+import pytest
+from cryptography import x509
+
+import certificates
+from console_api import OPERATOR, VIEWER, Console, description
+from programs import DEADLINE_S
+
+HOSTS = ("-w", "gpu[01-04]")
+
+
+@pytest.fixture
+def console(fleetbw):
+    return Console(fleetbw, *HOSTS)
+
+
+def dial(console, data=b""):
+    connection = socket.create_connection(("127.0.0.1", console.port), DEADLINE_S)
+    connection.sendall(data)
+    return connection
+
+
+def read_to_end(connection):
+    data = b""
+    with connection, contextlib.suppress(ConnectionResetError):
+        while more := connection.recv(65536):
+            data += more
+    return data
+
+
+def head(line, *headers):
+    return "\r\n".join((f"{line} HTTP/1.1", "Host: localhost", *headers, "", "")).encode()
+
+
+def sign_in(console, token, **options):
+    reply = console.ask("POST", "session", {"token": token}, token=None, **options)
+    [cookie] = SimpleCookie(reply.headers["Set-Cookie"]).values()
+    return cookie, {"token": None, "headers": {"Cookie": f"x=y; {cookie.key}={cookie.value}"}}
+
+
+def test_every_route_needs_what_its_description_says(console):
+    for template, operations in description()["paths"].items():
+        for method, operation in operations.items():
+            if method == "parameters" or operation.get("security") == []:
+                continue
+            request = method.upper(), re.sub(r"\{\w+\}", "1", template)
+            for token in None, "wrong", OPERATOR[:-1], OPERATOR + "x":
+                console.refused(401, *request, token=token)
+            if "operate token" in operation["summary"]:
+                assert "wall" in console.refused(403, *request, token=VIEWER)["message"]
+    assert console.get("/healthz", token=None) == b"ok\n"
+    assert console.get("runs", token=VIEWER)["runs"] == []
+    console.process.stop()
+    assert not re.search(f"{OPERATOR[:-1]}|{VIEWER}", console.process.log + console.process.stdout)
+
+
+def test_with_no_token_file_the_link_signs_in(fleetbw):
+    console = Console(fleetbw, *HOSTS, tokens=None)
+    link = re.fullmatch(rf"Sign in: http://127.0.0.1:{console.port}/#token=([-\w]{{32}})\n",
+                        console.process.stdout)
+    assert console.get("session", token=link[1])["role"] == "operate"
+    assert link[1] not in console.process.log
+
+
+def test_a_session_is_a_guarded_cookie(console):
+    cookie, session = sign_in(console, OPERATOR)
+    assert (cookie["httponly"], cookie["samesite"], cookie["secure"]) == (True, "Strict", "")
+    assert OPERATOR not in cookie.value
+    assert console.get("session", **session)["name"] == "ana"
+    assert console.refused(403, "POST", "selection", {}, **session)["field"] == "Origin"
+    session["headers"]["Origin"] = f"http://127.0.0.1:{console.port}"
+    console.post("selection", {}, **session)
+    console.ask("DELETE", "session", status=204, **session)
+    console.refused(401, "GET", "session", **session)
+    assert console.refused(401, "POST", "session", {"token": "no"}, token=None)["field"] == "token"
+    assert OPERATOR not in console.refused(400, "POST", "session", OPERATOR)["message"]
+
+
+def test_other_sites_and_names_are_refused(fleetbw):
+    console = Console(fleetbw, *HOSTS, "--server-name", "fleetbw.test")
+    for host in "localhost:9000", "[::1]:7740", "FleetBW.test":
+        console.get("runs", headers={"Host": host, "Origin": f"http://{host}"})
+    for host in "other.test", "localhost.other.test", "127.0.0.1.other.test:80":
+        for path in "runs", "/":
+            assert console.refused(403, "GET", path, headers={"Host": host})["field"] == "Host"
+    console.get("/healthz", headers={"Host": "other.test"})
+    for origin in "http://other.test", "null", f"http://127.0.0.1:{console.port + 1}":
+        for path in "session", "runs":
+            assert console.refused(403, "POST", path, {"token": OPERATOR},
+                                   headers={"Origin": origin})["field"] == "Origin"
+    headers = console.ask("GET", "/").headers
+    policy = headers["Content-Security-Policy"]
+    assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
+    assert "unsafe" not in policy and headers["X-Content-Type-Options"] == "nosniff"
+
+
+def test_token_files_are_read_as_people_write_them_and_again_on_a_signal(fleetbw):
+    console = Console(fleetbw, *HOSTS, tokens="\ufeff# for the team\r\n\r\n lone:token \r\n")
+    assert console.get("session", token="lone:token")["role"] == "operate"
+    _, session = sign_in(console, "lone:token")
+
+    console.token_file.write_text("Ana Müller\tOperate\ta1  # on call\nwall:view:b2\nci, VIEW, c3\n")
+    console.process.signal(signal.SIGHUP)
+    console.process.wait_for_log("Read the tokens again")
+    holders = [console.get("session", token=token) for token in ("a1", "b2", "c3")]
+    assert [(holder["name"], holder["role"]) for holder in holders] == [
+        ("Ana Müller", "operate"), ("wall", "view"), ("ci", "view")]
+    console.refused(401, "GET", "session", **session)
+
+    console.token_file.write_text("")
+    console.process.signal(signal.SIGHUP)
+    console.process.wait_for_log("earlier tokens stay")
+    console.get("session", token="a1")
+
+
+@pytest.mark.parametrize("text, complaint", [
+    ("", "no token"), ("s3cret\nother\n", "line 1"), ("ana admin s3cret\n", "line 1"),
+    ("view:s3cret\n", "line 1"), ("a view s3cret\nb operate s3cret\n", "line 2: an earlier")])
+def test_a_doubtful_token_file_is_refused_without_being_quoted(fleetbw, text, complaint):
+    (fleetbw.folder / "tokens").write_text(text)
+    log = fleetbw("console", *HOSTS, "--token-file", "tokens", status=2).stderr
+    assert complaint in log and "s3cret" not in log
+
+
+def test_leaving_loopback_needs_tls_or_a_proxy(fleetbw):
+    log = fleetbw("console", *HOSTS, "--listen", "0.0.0.0:0", status=2).stderr
+    assert "--tls-cert" in log and "--behind-proxy" in log
+    console = Console(fleetbw, *HOSTS, "--behind-proxy", "--server-name", "fleetbw.test")
+    assert console.process.stdout == "Sign in: https://fleetbw.test/\n"
+    cookie, _ = sign_in(console, VIEWER,
+                        headers={"Host": "fleetbw.test", "Origin": "https://fleetbw.test"})
+    assert cookie["secure"]
+    taken = fleetbw("console", *HOSTS, "--listen", f"127.0.0.1:{console.port}", status=2)
+    assert "already in use" in taken.stderr
+
+
+def test_it_serves_tls_under_its_certificates_names(fleetbw):
+    ca = certificates.make("ca", ca=True)
+    folder = certificates.write(fleetbw.folder / "web", certificates.make("web", ca, names=[
+        x509.DNSName("fleetbw.test"), x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), ca)
+    flags = "--tls-cert", folder / "cert.pem", "--tls-key", folder / "key.pem"
+    console = Console(fleetbw, *HOSTS, *flags,
+                      tls=ssl.create_default_context(cafile=folder / "ca.pem"))
+    assert console.get("fleet", headers={"Host": "fleetbw.test"})["total"] == 4
+    assert console.post("selection", {"list": "gpu01 " * 50_000})["count"] == 1
+    assert sign_in(console, VIEWER)[0]["secure"]
+    assert b"ok" not in read_to_end(dial(console, head("GET /healthz")))
+    assert "both" in fleetbw("console", *HOSTS, *flags[:2], status=2).stderr
+    wrong = fleetbw("console", *HOSTS, "--tls-cert", folder / "ca.pem", *flags[2:], status=2)
+    assert "--tls-key" in wrong.stderr
+
+
+def test_bodies_are_bounded(console):
+    assert console.refused(413, "POST", "selection", b" " * (5 << 20))["field"] == "body"
+    console.refused(401, "POST", "imports", b" " * (5 << 20), token=None)
+    console.refused(413, "POST", "session", b" " * 5000)
+    bearer = f"Authorization: Bearer {OPERATOR}"
+    for header, status in (("Content-Length: 99999999999", b"413"), ("Content-Length: -1", b"400"),
+                           ("Transfer-Encoding: chunked", b"411")):
+        with dial(console, head("POST /api/v1/imports", bearer, header)) as connection:
+            assert connection.recv(12).endswith(status)
+    connection = dial(console, head("POST /api/v1/selection", bearer, "Content-Length: 2",
+                                    "Expect: 100-continue"))
+    assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+    connection.sendall(b"{}")
+    assert read_to_end(connection).startswith(b"HTTP/1.1 200")
+
+
+def test_a_connection_serves_several_requests(console):
+    last = head("GET /healthz", "Connection: close")
+    assert read_to_end(dial(console, head("GET /healthz") * 2 + last)).count(b"\r\n\r\nok\n") == 3
+    connection = console.connect()
+    for path, status in ("/api/v1/runs", 200), ("/api/v1/x", 404), ("/api/v1/fleet", 200):
+        connection.request("GET", path, headers={"Authorization": f"Bearer {VIEWER}"})
+        reply = connection.getresponse()
+        assert (reply.status, reply.will_close) == (status, False) and reply.read()
+
+
+def test_malformed_requests_end_only_their_own_connection(console):
+    for data in (b"\x16\x03\x01\x00\x05hello", b"GET /%zz HTTP/1.1\r\n\r\n",
+                 head("GET /" + "a" * 20_000), head("GET /api/v1/fleet?" + "a&" * 500),
+                 head("GET /", "Upgrade: websocket", "Connection: Upgrade"), head("BREW /"),
+                 head("POST /api/v1/session", "Content-Length: 2") + b"{}more"):
+        connection = dial(console, data)
+        connection.shutdown(socket.SHUT_WR)
+        assert b" 200 " not in read_to_end(connection)
+        console.get("/healthz")
+
+
+def test_slow_and_idle_clients_are_dropped_and_shut_nobody_out(console):
+    idle = [dial(console, b"GET / HT") for _ in range(300)]
+    stalled = dial(console, head("POST /api/v1/session", "Content-Length: 100") + b"{")
+    assert console.get("runs")["total"] == 0
+    assert {read_to_end(connection) for connection in (*idle, stalled)} == {b""}
+
+
+def test_readiness_is_announced_once_the_port_is_open(fleetbw):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(str(fleetbw.folder / "notify"))
+        manager.settimeout(DEADLINE_S)
+        console = Console(fleetbw, *HOSTS, env={"NOTIFY_SOCKET": manager.getsockname()})
+        assert re.match(rf"READY=1\nSTATUS=.*:{console.port}\n", manager.recv(4096).decode())
