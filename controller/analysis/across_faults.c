@@ -89,9 +89,13 @@ void across_find_corruption(struct inquiry *inquiry)
         if (finding->cause == CAUSE_DATA_CORRUPTION && finding->cells[0].cell->hosts)
             say_which_end(inquiry, finding);
     }
-    for (size_t t = 0; t < host->tests->len; t++)
-        note_suspects(inquiry, g_array_index(host->tests, struct host_test, t).result);
+    bool placed = false; /* by any of the host's groups */
     for (size_t t = 0; t < host->tests->len; t++) {
+        const Fb__TestResult *result = g_array_index(host->tests, struct host_test, t).result;
+        note_suspects(inquiry, result);
+        placed |= result->group && result->group->n_suspects;
+    }
+    for (size_t t = 0; !placed && t < host->tests->len; t++) {
         const Fb__TestResult *result = g_array_index(host->tests, struct host_test, t).result;
         if (result->status == FB__TEST_RESULT__STATUS__ERROR)
             note_unplaced(inquiry, result);

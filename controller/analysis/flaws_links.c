@@ -206,10 +206,17 @@ bool flaw_nic(const struct inquiry *inquiry, int index, struct flaw *flaw)
 {
     const Fb__Gpu *gpu = inquiry->facts->gpus[index];
     const Fb__SlotNorm *slot = inquiry_slot(inquiry, index);
-    uint32_t usual = slot ? (uint32_t)g_ascii_strtoull(slot->nic_rate, NULL, 10) : 0;
+    /* Two hosts are too few to show a design, but the slower one's port holds up their rail. */
+    const Fb__CohortNorm *cohort = inquiry->membership.cohort;
+    const Fb__SlotNorm *like =
+        !slot && cohort && host_result_test(inquiry->host, "multinode_nccl_sendrecv")
+            ? cohort->slots[inquiry->membership.slots[index]]
+            : slot;
+    uint32_t cohorts = like ? (uint32_t)g_ascii_strtoull(like->nic_rate, NULL, 10) : 0;
+    uint32_t usual = cohorts;
     for (size_t i = 0; !slot && i < inquiry->gpus; i++)
         usual = MAX(usual, inquiry->facts->gpus[i]->nic_gbits);
-    enum expectation_source source = slot ? EXPECTED_BY_COHORT : EXPECTED_BY_SIBLINGS;
+    enum expectation_source source = usual == cohorts ? EXPECTED_BY_COHORT : EXPECTED_BY_SIBLINGS;
     return gpu->nic && gpu->nic_gbits < usual &&
            flaw_set(flaw, VERDICT_WARN, source,
                     arena_printf(inquiry->arena, "its NIC %s runs at %u Gb/s, of the %u %s",

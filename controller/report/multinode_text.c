@@ -7,13 +7,24 @@
 #include "report/host_matrix.h"
 #include "report/matrix.h"
 
-static int compare_rows(const void *a, const void *b, void *unused)
+/* Whether each GPU met only those of its own number, so that a row can stand for a whole host. */
+static bool is_by_rail(const Fb__TestResult *result)
+{
+    for (size_t i = 0; i < result->n_cells; i++) {
+        struct cell_ends ends = cell_ends(result->cells[i]);
+        if (!ends.far_host || ends.near != ends.far)
+            return false;
+    }
+    return true;
+}
+
+static int compare_rows(const void *a, const void *b, void *by_rail)
 {
     struct cell_ends first = cell_ends(a);
     struct cell_ends second = cell_ends(b);
     int order = hostrange_compare(first.far_host ? first.far_host : "",
                                   second.far_host ? second.far_host : "");
-    return order ? order : (first.far > second.far) - (first.far < second.far);
+    return order || *(bool *)by_rail ? order : (first.far > second.far) - (first.far < second.far);
 }
 
 /* Places begin at PLACE_ALL. */
@@ -37,7 +48,8 @@ const char *multinode_text_legend(const Fb__TestResult *result)
 
 struct table *multinode_text_table(const Fb__TestResult *result, const struct marks *marks)
 {
-    g_autoptr(GTree) rows = g_tree_new_full(compare_rows, NULL, NULL, g_free);
+    bool by_rail = is_by_rail(result);
+    g_autoptr(GTree) rows = g_tree_new_full(compare_rows, &by_rail, NULL, g_free);
     bool used[COLUMNS] = {0};
     for (size_t i = 0; i < result->n_cells; i++) {
         Fb__Cell *cell = result->cells[i];
@@ -57,8 +69,11 @@ struct table *multinode_text_table(const Fb__TestResult *result, const struct ma
         struct cell_ends end = cell_ends(g_tree_node_key(node));
         const Fb__Cell **row = g_tree_node_value(node);
         table_row(table, NULL);
-        table_cell(table, "%s%s%s", end.far_host ? end.far_host : "", end.far_host ? "/" : "",
-                   place_name(end.far).text);
+        if (by_rail)
+            table_cell(table, "%s", end.far_host);
+        else
+            table_cell(table, "%s%s%s", end.far_host ? end.far_host : "", end.far_host ? "/" : "",
+                       place_name(end.far).text);
         for (int column = 0; column < COLUMNS; column++)
             if (used[column])
                 marks_add_cell(marks, row[column], table);
@@ -87,8 +102,11 @@ const char **multinode_text_notes(struct arena *arena, const Fb__TestResult *res
     g_autoptr(Groups) transports = groups_create();
     for (size_t i = 0; i < result->n_cells; i++) {
         const Fb__Transport *transport = result->cells[i]->transport;
-        if (transport && *transport->name)
-            groups_add(transports, transport_words(arena, transport), transport->nic, NULL);
+        if (!transport || !*transport->name)
+            continue;
+        g_auto(GStrv) nics = g_strsplit(transport->nic, "+", -1);
+        for (size_t n = 0; n == 0 || (nics[0] && nics[n]); n++)
+            groups_add(transports, transport_words(arena, transport), nics[n] ? nics[n] : "", NULL);
     }
     const char **notes = arena_alloc(arena, (transports->list->len + 3) * sizeof *notes);
     size_t count = 0;

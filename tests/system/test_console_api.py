@@ -11,6 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from console_api import DESCRIPTION, VIEWER, Console, description
 from programs import ROOT, wait_for
 from test_formats import write_fleet
+from test_multinode_reports import write_rack
 
 H2D = "host_to_device_memcpy_ce"
 FORMATS = ("text", "json", "csv", "markdown", "junit", "prometheus", "html")
@@ -133,6 +134,15 @@ def test_a_host_has_its_figures_findings_and_history(fleetbw, console):
     assert history["cohort"]["tests"][0]["median"] == 26
     assert console.refused(404, "GET", "hosts/gpu0012", run=2)["field"] == "run"
     assert console.refused(404, "GET", "history/gpu0013")["field"] == "name"
+
+
+def test_a_run_across_hosts_has_a_matrix(fleetbw, console):
+    assert console.get("runs/1/matrices") == {"matrices": []}
+    fleetbw("import", write_rack(fleetbw, 3, slow=4), status=1)
+    matrix, = console.get("runs/2/matrices")["matrices"]
+    assert matrix["hosts"] == ["tray01", "tray02", "tray03"]
+    assert {(cell["row"], cell["column"]): cell["share"] for cell in matrix["cells"]} == {
+        (row, column): 0.5 if 1 in (row, column) else 1 for row in range(3) for column in range(3)}
 
 
 def test_a_selection_is_resolved_as_people_paste_it(console):

@@ -10,6 +10,7 @@ from selenium.webdriver.common.keys import Keys
 
 from console_page import AXE, ConsolePage
 from programs import wait_for
+from test_multinode_reports import write_rack
 
 OPERATE, VIEW = "o" * 32, "v" * 32
 BY_ENGINE, BY_KERNEL = "host_to_device_memcpy_ce", "host_to_device_memcpy_sm"
@@ -215,6 +216,15 @@ def test_hosts_runs_and_vendors_files_are_compared(fleetbw, console):
     page.press("Upload")
     assert "hosts.ini" in page.read(".upload .problem")
     assert ["400" in message for message in page.browser.messages()] == [True]
+
+
+def test_a_run_across_hosts_is_drawn_host_by_host(fleetbw, console):
+    page = console(gpu01=[])
+    fleetbw("import", write_rack(fleetbw, 2, slow=5), status=1)
+    page.visit("/runs/1")
+    page.expect("#across td[title]", "800", "400", "400", "400")
+    page.press("tray02", within='//*[@id="across"]')
+    page.expect(".across th[scope=col]", "gpu0", "gpu1", "gpu2", "gpu3")
 
 
 def test_a_view_token_cannot_start_a_check(fleetbw, console):

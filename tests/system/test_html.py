@@ -8,6 +8,8 @@ from urllib.parse import quote
 
 import pytest
 
+from test_multinode_reports import write_rack
+
 HOSTILE = "</script><img/src=//127.0.0.1:9/x/onerror=alert(1)>\"'&amp;<!--"
 TO_GPU = "host_to_device_memcpy_ce"
 
@@ -200,3 +202,11 @@ def test_a_comparison_has_bars_in_proportion(fleetbw, page):
     assert "SIMULATED" in browser.texts("header .notice")[0]
     for subject in ("ranking", "scorecard total", "tests"):
         assert browser.find(f"[data-chart='{subject}'] .bars")
+
+
+def test_a_rack_is_drawn_host_by_host(fleetbw, page):
+    browser = page("import", write_rack(fleetbw, 3, slow=4 + 2))
+    assert browser.texts("#across td[title]") == ["800", "400", "800", *["400"] * 3,
+                                                  "800", "400", "800"]
+    # The slow GPU's own 11 cells, and its three siblings' with it.
+    assert len(browser.find(".across td.marked")) == 11 + 3

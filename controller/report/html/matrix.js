@@ -113,7 +113,10 @@ export function acrossMatrix(test, host) {
     (cell.initiator === 'all' ? cell.src === 'all' : cell.initiator === cell.dst);
   const near = (/** @type {Cell} */ cell) =>
     (pulls(cell) ? cell.dst : cell.src).replace(`${host}/`, '');
-  const far = (/** @type {Cell} */ cell) => (pulls(cell) ? cell.src : cell.dst);
+  const farGpu = (/** @type {Cell} */ cell) => (pulls(cell) ? cell.src : cell.dst);
+  // Where each GPU met only those of its own number, a row stands for a whole host.
+  const byRail = test.cells.every((cell) => farGpu(cell).endsWith(`/${near(cell)}`));
+  const far = (/** @type {Cell} */ cell) => farGpu(cell).replace(byRail ? /\/gpu\d+$/ : '', '');
   const columns = inOrder(test.cells.map(near));
   const cells = new Map(test.cells.map((cell) => [`${near(cell)} ${far(cell)}`, cell]));
   const usual = test.group?.usual ?? bestOf(test, test.cells);
