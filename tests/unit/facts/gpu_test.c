@@ -171,6 +171,28 @@ static void grace_blackwell_has_c2c_and_faster_links(void **state)
     assert_fact(&counters, nvlink_errors, 18 * 2);
 }
 
+static void a_domain_is_a_named_cluster_that_the_gpu_has_joined(void **state)
+{
+    const struct nvmlDevice_st cases[] = {
+        {.registration = NV_FABRIC_JOINED, .cluster = 0xab, .clique = 32766},
+        {.registration = NV_FABRIC_JOINED}, /* the switches of one host */
+        {.registration = NV_FABRIC_JOINING, .cluster = 0xab},
+        {.registration = NV_FABRIC_JOINED, .cluster = 0xab, .registration_result = NV_LOST},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        struct nvmlDevice_st *gpu = add_linked(*state, FABRIC_BLACKWELL, 18, 53125);
+        gpu->registration = cases[i].registration;
+        gpu->registration_result = cases[i].registration_result;
+        gpu->cluster = cases[i].cluster;
+        gpu->clique = cases[i].clique;
+    }
+    Fb__Gpu **gpus = machine_discover(*state)->gpus;
+    assert_string_equal(gpus[0]->domain, "abababab-abab-abab-abab-abababababab.32766");
+    assert_true(!gpus[1]->domain && !gpus[1]->domain_gap && !gpus[2]->domain && !gpus[3]->domain);
+    assert_contains(gpus[2]->domain_gap, "has not finished");
+    assert_contains(gpus[3]->domain_gap, "failed");
+}
+
 static void mig_rules_out_only_its_own_gpu(void **state)
 {
     add_gpu(*state)->mig = true;
@@ -308,6 +330,7 @@ int main(void)
         machine_test(direct_links_are_counted_pair_by_pair),
         machine_test(links_with_hidden_ends_leave_the_path_unknown),
         machine_test(grace_blackwell_has_c2c_and_faster_links),
+        machine_test(a_domain_is_a_named_cluster_that_the_gpu_has_joined),
         machine_test(mig_rules_out_only_its_own_gpu),
         machine_test(a_lost_gpu_keeps_its_place),
         machine_test(a_lost_gpu_is_not_given_the_address_of_a_withheld_one),
