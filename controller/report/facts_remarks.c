@@ -80,6 +80,11 @@ GArray *facts_remarks(struct arena *arena, const Fb__HostFacts *facts, const Fb_
             remark(&remarks, "not usable: %s", gpu->unusable);
         if (gpu->busy)
             remark(&remarks, "in use: %s", gpu->busy);
+        if (gpu->domain_gap && !has_finding(&remarks, CAUSE_FABRIC_SETUP))
+            remark(&remarks, "%s", gpu->domain_gap);
+        if (gpu->domain && facts->fabric_gap && *facts->fabric_gap &&
+            !has_finding(&remarks, CAUSE_FABRIC_SETUP))
+            remark(&remarks, "%s", facts->fabric_gap);
         look_at_gpu(&remarks, gpu, facts->n_gpus > 1);
         for (size_t k = 0; k < facts->n_nics; k++)
             if (facts->nics[k]->name && facts->nics[k]->has_nearest_gpu &&

@@ -64,6 +64,11 @@ static void print_host(struct arena *arena, const Fb__HostFacts *facts, FILE *ou
     table_cell(table, "driver %s, runtime %s", words_cuda(arena, facts->cuda_driver_version),
                words_cuda(arena, facts->cuda_runtime_version));
     table_row(table, "Confidential mode", FACT_SWITCH(facts, confidential_computing), NULL);
+    if (facts->n_gpus && facts->gpus[0]->domain)
+        table_row(table, "NVLink domain", facts->gpus[0]->domain, NULL);
+    if (facts->fabric_gap)
+        table_row(table, "Fabric memory", *facts->fabric_gap ? "cannot be shared" : "can be shared",
+                  NULL);
     table_print(table, out);
 }
 
