@@ -11,6 +11,7 @@ import json
 import statistics
 import sys
 from pathlib import Path
+from typing import Any
 
 from headless import start_chromium
 from testbed import Testbed, testbed, wait_for_log
@@ -69,6 +70,18 @@ def start_console(bed: Testbed, inventory: Path) -> str:
     return wait_for_log(log, r"Sign in: (http://[\d.:]+)/")
 
 
+def load(driver: Any, url: str) -> tuple[float, float, float]:
+    """In ms: until the page is usable, its thread's CPU time by then, and a search for one host."""
+    driver.get("about:blank")
+    driver.execute_cdp_cmd("Performance.disable", {})
+    driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
+    driver.get(url)
+    usable = driver.execute_script("return usable")
+    metrics = driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    [cpu_s] = (metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+    return usable, 1000 * cpu_s, driver.execute_script(SEARCH)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", type=Path, help="the folder of the programs to measure")
@@ -86,22 +99,16 @@ def main() -> int:
         driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument",
                                {"source": STOPWATCH % args.hosts})
 
-        def load(path: str) -> tuple[float, float]:
-            driver.get("about:blank")
-            driver.get(url + path)
-            usable, searched = (driver.execute_script(script)  # type: ignore[no-untyped-call]
-                                for script in ("return usable", SEARCH))
-            return usable, searched
-
-        load(f"/#token={TOKEN}")  # waits until the console has judged the fleet
-        print(f"{args.hosts} hosts, {args.loads} loads; ms, as median and worst")
+        load(driver, f"{url}/#token={TOKEN}")  # waits until the console has judged the fleet
+        print(f"{args.hosts} hosts; ms, as the median (and worst) of {args.loads} loads")
+        print(f"{'':12} {'usable':>14} {'page CPU':>14} {'then a search':>14}")
         for what, path in ("not grouped", "/"), ("by rack", "/?by=rack"):
-            usable, searched = zip(*(load(path) for _ in range(args.loads)))
-            missed = statistics.median(usable) > TARGET_MS
+            columns = list(zip(*(load(driver, url + path) for _ in range(args.loads))))
+            missed = statistics.median(columns[0]) > TARGET_MS
             met &= not missed
-            print(f"{what:12} usable {statistics.median(usable):5.0f} {max(usable):5.0f}   "
-                  f"then a search {statistics.median(searched):5.0f} {max(searched):5.0f}"
-                  f"{'  MISSED' if missed else ''}", flush=True)
+            print(f"{what:12}",
+                  *(f"{statistics.median(ms):6.0f} ({max(ms):5.0f})" for ms in columns),
+                  "MISSED" if missed else "", flush=True)
     return int(not met)
 
 

@@ -130,8 +130,8 @@ def test_the_fleet_follows_runs_filters_and_opens_a_finding(fleetbw, console):
     assert page.texts(".tile.pass b") == ["gpu01", "gpu03"]
     assert page.browser.find(".tile.fail time")
     page.fill("Group by", "rack")
-    page.browser.wait_for(".host-group h3")
-    assert [text[:7] for text in page.texts(".host-group h3")] == ["rack r1", "rack r2"]
+    page.browser.wait_for(".host-groups h3")
+    assert [text[:7] for text in page.texts(".host-groups h3")] == ["rack r1", "rack r2"]
     page.audit()
     page.fill("Search", "gpu[01-02]")
     page.expect(".tile b", "gpu01", "gpu02")

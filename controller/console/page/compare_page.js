@@ -28,7 +28,7 @@ async function namesLike(search) {
 function hostAdder(add) {
   const names = html('datalist', { id: 'names' });
   const input = nameInput({ name: 'side', list: 'names', required: '',
-    placeholder: 'gpu07, gpu[01-04] or gpu07@12' });
+    placeholder: 'gpu[01-04] gpu07@12' });
   const suggest = loader(names, async () =>
     (await namesLike(input.value.trim())).map((value) => html('option', { value })));
   input.addEventListener('input', whenSettled(suggest));

@@ -72,8 +72,9 @@ function remark(text) {
 /** @param {Side} side */
 function faultNotes({ name, faults }) {
   return faults.map(({ severity, cause, host, hosts, message }) =>
-    html('p', { class: `cause ${severity}` }, badge(severity), ' ', html('b', {}, name), ' ',
-      html('code', {}, cause), hosts > 1 ? ` on ${hosts} hosts, such as ` : ' on ',
+    html('p', { class: `cause ${severity}` }, badge(severity), ' ',
+      name !== host && html('b', {}, `${name}: `), html('code', {}, cause),
+      hosts > 1 ? ` on ${hosts} hosts, such as ` : ' on ',
       html('a', { href: hostPath(host) }, host), `: ${message}`));
 }
 
@@ -82,7 +83,8 @@ function rankingSection({ sides, ranking }) {
   if (!ranking) return null;
   /** @type {{side: string, unranked?: string}[]} */
   const offers = ranking.offers;
-  return section('Ranking', rankingChart(sides, ranking),
+  return section('Ranking',
+    ranking.offers.some(({ rank }) => rank) && rankingChart(sides, ranking),
     remark(`Weights: ${ranking.criteria.map((c) => `${c.key} ${c.weight}`).join(', ')}.`),
     ranking.criteria.map(({ key, left_out }) =>
       left_out && remark(`${key} counts for no offer: ${left_out}.`)),

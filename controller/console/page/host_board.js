@@ -1,5 +1,5 @@
 // Many hosts at once, in the fleet or in a run: counts that filter, tiles, and their findings.
-import { html } from '../../report/html/dom.js';
+import { classes, html } from '../../report/html/dom.js';
 import { VERDICT_SIGNS, countText } from '../../report/html/words.js';
 import { OUTCOME_WORDS, VERDICTS } from './answer.js';
 import { post } from './api.js';
@@ -15,6 +15,9 @@ import { whenSettled } from './time.js';
 /** @import { Finding, HostLine } from './api_types.js' */
 /** @import { Filter } from './host_filter.js' */
 /** @import { Visit } from './router.js' */
+
+/** With more, the browser leaves those off the screen for later. */
+const GROUPS_LAID_OUT = 100;
 
 /** @param {HostLine[]} hosts @param {string} verdict */
 function countOf(hosts, verdict) {
@@ -66,8 +69,10 @@ function hostsPart(shown, total, by, operates, run) {
     return [heading, empty('No host matches.',
       html('a', { href: location.pathname }, 'Clear the search and the filters'))];
   }
-  return [heading, tileLegend(shown.length, !run), html('div', { class: 'host-groups' },
-    groupHosts(shown, by).map(([title, hosts]) =>
+  const groups = groupHosts(shown, by);
+  const style = classes('host-groups', groups.length > GROUPS_LAID_OUT && 'many');
+  return [heading, tileLegend(shown.length, !run), html('div', { class: style },
+    groups.map(([title, hosts]) =>
       html('div', {}, title && groupHeading(title, hosts), hostTiles(hosts, shown.length, run))))];
 }
 

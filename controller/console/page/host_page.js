@@ -21,7 +21,7 @@ function hostNotes(host, run) {
     hardwareText(host),
     run ? ['As found by ', runLink, host.provisional && ', which is still going']
       : runLink && ['Newest results, up to ', runLink],
-    host.age_s !== undefined && [run ? 'Measured ' : 'The oldest is from ', ago(host.age_s)],
+    host.age_s !== undefined && [run ? 'Measured ' : 'Oldest result: ', ago(host.age_s)],
     run && html('a', { href: hostPath(host.name) }, 'As it stands now'),
   ];
 }

@@ -102,7 +102,7 @@ export function liveRun(run, notes, { session, signal }) {
     for (const test of event.tests) host.tests.set(test.name, test);
     hosts.set(host.name, host);
     tiles.show(host);
-    redraw ||= setTimeout(draw, REDRAW_MS);
+    redraw ||= setTimeout(draw, Math.max(REDRAW_MS, run.hosts / 4)); // it reads every host
   };
   if (!signal.aborted) listen(run, signal, trouble, { progress: progress.show, host: hostChanged });
   const cancel = run.can_cancel && session.role === 'operate' && actionForm(

@@ -1,8 +1,8 @@
 // One run: live while it goes, and then its answer, at the same address.
-import { distribution } from '../../report/html/distribution.js';
+import { OUTLIER_SIGN, OUTLYING_SHARE, distribution } from '../../report/html/distribution.js';
 import { figure, groupBy, html } from '../../report/html/dom.js';
 import { hostMatrices } from '../../report/html/host_matrix.js';
-import { countText, unitText } from '../../report/html/words.js';
+import { countText, percentText, unitText } from '../../report/html/words.js';
 import { overallVerdict, pageHead, sourceNotices, tallyText } from './answer.js';
 import { get, getAll } from './api.js';
 import { checkButton } from './checks.js';
@@ -92,7 +92,9 @@ async function distributions(run, findings) {
   const charts = (run.cohorts ?? []).flatMap((cohort) => cohortCharts(run, cohort,
     members.get(cohort.name) ?? [], groupBy(findings, (finding) => finding.host)));
   return charts.length > 0 && [html('h2', {}, 'Figures'),
-    html('p', { class: 'muted' }, 'Hosts are counted by their worst figure.'), ...charts];
+    html('p', { class: 'muted' }, 'Hosts are counted by their worst figure. A sign marks the one '
+      + `that a finding quotes, and ${OUTLIER_SIGN} any other that is `
+      + `${percentText(OUTLYING_SHARE)} or more from the median.`), ...charts];
 }
 
 /** @param {Run} run */

@@ -6,6 +6,7 @@ const TICK_MS = 20000;
 
 /** @param {number} seconds */
 export function durationText(seconds) {
+  if (seconds < 1) return 'under 1 s';
   const [size, unit] = seconds >= 2 * DAY_S ? [DAY_S, 'd'] : seconds >= HOUR_S ? [HOUR_S, 'h']
     : seconds >= 60 ? [60, 'min'] : [1, 's'];
   return `${Math.floor(seconds / size)} ${unit}`;
