@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/criteria.h"
 #include "cli/targets.h"
 #include "console/console.h"
 
@@ -6,6 +7,13 @@ enum exit_status console_command(const struct invocation *invocation)
 {
     struct console_options options = {0};
     struct inventory_request request = {0};
+    struct criteria_choice criteria = {0};
+    const struct option_spec specs[] = {
+        TARGET_OPTIONS(&request),
+        CONSOLE_OPTIONS(&options),
+        CRITERIA_OPTIONS(&criteria),
+        {0},
+    };
     const struct usage usage = {
         .command = "fleetbw console",
         .synopsis = "(-w LIST | -i FILE) [OPTION]...",
@@ -16,16 +24,19 @@ enum exit_status console_command(const struct invocation *invocation)
         .example = "fleetbw console -i hosts.ini\n"
                    "fleetbw console -i hosts.ini --listen 0.0.0.0:7740 --token-file tokens \\\n"
                    "    --tls-cert cert.pem --tls-key key.pem",
-        .options = (struct option_spec[]){TARGET_OPTIONS(&request), CONSOLE_OPTIONS(&options), {0}},
+        .options = specs,
     };
     struct error error;
     if (!options_parse(invocation->arena, &usage, invocation->argv, NULL, &error))
         return command_stop(&error);
     options.encoding = request.encoding;
     g_autoptr(GPtrArray) targets = targets_load(&request, &error);
-    g_autoptr(Console) console = targets ? console_open(&options, &error) : NULL;
-    const char *tls_dir = arena_printf(invocation->arena, "%s/pki", invocation->home);
-    return console && console_serve(console, invocation->home, tls_dir, targets, &error)
-               ? EXIT_OK
-               : command_stop(&error);
+    if (!targets || !criteria_read(invocation->arena, request.encoding, &criteria, &error) ||
+        !criteria_check_targets(&criteria, targets, &error))
+        return command_stop(&error);
+    const struct scope scope = {invocation->home,
+                                arena_printf(invocation->arena, "%s/pki", invocation->home),
+                                targets, &criteria};
+    g_autoptr(Console) console = console_open(&options, &error);
+    return console && console_serve(console, &scope, &error) ? EXIT_OK : command_stop(&error);
 }

@@ -80,9 +80,10 @@ static bool demonstrate(const struct invocation *invocation, struct store *store
     bool cancelled = false;
     if (!run_fleet(invocation, store, fleet, id, &cancelled, error))
         return false;
-    const char *tls_dir = arena_printf(invocation->arena, "%s/pki", demo_fleet_home(fleet));
-    return !demo->console || cancelled ||
-           console_serve(demo->console, home, tls_dir, demo_fleet_targets(fleet), error);
+    const struct scope scope = {home,
+                                arena_printf(invocation->arena, "%s/pki", demo_fleet_home(fleet)),
+                                .targets = demo_fleet_targets(fleet)};
+    return !demo->console || cancelled || console_serve(demo->console, &scope, error);
 }
 
 static bool parse(const struct invocation *invocation, struct demo *demo, struct output *output,

@@ -8,7 +8,7 @@
 
 /* All that a call can reach. */
 struct service {
-    const char *home;
+    const struct scope *scope;
     struct access *access; /* only on the loop */
     struct directory *directory;
     struct standing *standing;

@@ -85,7 +85,14 @@ static Fb__RunPlan *make_plan(struct call *call, json_t *body)
         label->value = (char *)json_string_value(json_object_iter_value(at));
         MESSAGE_APPEND(arena, plan, labels, label);
     }
-    return choose_tests(call, body, plan) ? plan : NULL;
+    struct error error;
+    plan->criteria =
+        criteria_choose(call->store, arena, NULL, call->service->scope->criteria, &error);
+    if (!plan->criteria) { /* as when its baseline has been deleted */
+        error.status = STATUS_FAILED;
+        call_fail(call, NULL, &error);
+    }
+    return plan->criteria && choose_tests(call, body, plan) ? plan : NULL;
 }
 
 bool api_prepare_check(struct call *call)

@@ -28,8 +28,8 @@ static const struct {
 static bool fail_to_spool(struct call *call)
 {
     struct error error;
-    error_set(&error, STATUS_FAILED, "cannot write the download in %s: %s", call->service->home,
-              g_strerror(errno));
+    error_set(&error, STATUS_FAILED, "cannot write the download in %s: %s",
+              call->service->scope->home, g_strerror(errno));
     return call_fail(call, NULL, &error);
 }
 
@@ -38,7 +38,7 @@ static bool fail_to_spool(struct call *call)
  * memory. */
 static bool open_download(struct call *call)
 {
-    char *path = arena_printf(call->arena, "%s/.download-XXXXXX", call->service->home);
+    char *path = arena_printf(call->arena, "%s/.download-XXXXXX", call->service->scope->home);
     int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
     if (fd < 0)
         return fail_to_spool(call);
@@ -112,9 +112,9 @@ bool api_fleet_report(struct call *call)
     if (host)
         g_ptr_array_add(names, (char *)host);
     struct error error;
-    g_autoptr(Fleet) fleet = host
-                                 ? standing_open_fleet(call->service->standing, call->store, &error)
-                                 : fleet_open(call->store, all, NULL, &error);
+    g_autoptr(Fleet) fleet =
+        host ? standing_open_fleet(call->service->standing, call->store, &error)
+             : fleet_open(call->store, all, call->service->scope->criteria, &error);
     if (!fleet || !fleet_review(fleet, names, &options, &(struct tally){0}, &error))
         return call_fail(call, NULL, &error);
     return finish_download(call, options.format, "fleet", host);

@@ -14,7 +14,7 @@ struct check {
 
 struct checks {
     uv_loop_t *loop;
-    const char *home, *tls_dir;
+    const struct scope *scope;
     struct standing *standing;
     GMutex mutex; /* guards the list */
     GPtrArray *list;
@@ -27,11 +27,10 @@ struct checks {
     } problems[CHECKS_MAX];
 };
 
-struct checks *checks_create(uv_loop_t *loop, const char *home, const char *tls_dir,
-                             struct standing *standing)
+struct checks *checks_create(uv_loop_t *loop, const struct scope *scope, struct standing *standing)
 {
     struct checks *checks = g_new(struct checks, 1);
-    *checks = (struct checks){loop, home, tls_dir, standing, .list = g_ptr_array_new()};
+    *checks = (struct checks){loop, scope, standing, .list = g_ptr_array_new()};
     g_mutex_init(&checks->mutex);
     return checks;
 }
@@ -80,7 +79,7 @@ struct check *checks_prepare(struct checks *checks, const Fb__RunPlan *plan, GPt
     if (!room)
         error_set(error, STATUS_BUSY, "%d checks are running; wait for one to end, or cancel one",
                   CHECKS_MAX);
-    if (!room || !(check->store = store_open(checks->home, true, error)) ||
+    if (!room || !(check->store = store_open(checks->scope->home, true, error)) ||
         !store_create_run(check->store, info->uuid, info->plan, targets, g_get_real_time() / 1000,
                           &info->id, error)) {
         check_destroy(check);
@@ -110,7 +109,7 @@ static void on_done(void *context, enum run_state state, const struct error *err
 bool check_launch(struct check *check, struct error *error)
 {
     struct checks *checks = check->checks;
-    const struct run_setup setup = {check->agenda, check->store, .tls_dir = checks->tls_dir};
+    const struct run_setup setup = {check->agenda, check->store, .tls_dir = checks->scope->tls_dir};
     check->run = run_start(checks->loop, &setup,
                            &(struct run_observer){.on_done = on_done, .context = check}, error);
     if (!check->run) {

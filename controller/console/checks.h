@@ -13,8 +13,7 @@ struct checks;
 struct check;
 
 /* The arguments must outlive the checks. */
-struct checks *checks_create(uv_loop_t *loop, const char *home, const char *tls_dir,
-                             struct standing *standing);
+struct checks *checks_create(uv_loop_t *loop, const struct scope *scope, struct standing *standing);
 /* Cancels every check, and any that is launched later. */
 void checks_cancel_all(struct checks *checks);
 /* Once the loop has run out. */

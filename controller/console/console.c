@@ -116,11 +116,11 @@ static void allow_files(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-bool console_serve(struct console *console, const char *home, const char *tls_dir,
-                   const GPtrArray *targets, struct error *error)
+bool console_serve(struct console *console, const struct scope *scope, struct error *error)
 {
-    g_autoptr(Store) store = store_open(home, true, error); /* made now, for every thread to read */
-    if (!store)
+    g_autoptr(Store) store =
+        store_open(scope->home, true, error); /* made now, for every thread to read */
+    if (!store || !criteria_choose(store, console->arena, NULL, scope->criteria, error))
         return false;
     uv_loop_t loop;
     int status = uv_loop_init(&loop);
@@ -131,9 +131,10 @@ bool console_serve(struct console *console, const char *home, const char *tls_di
     const struct console_options *options = console->options;
     /* Its threads are at work while http_start changes folder. */
     g_autofree char *here = g_get_current_dir();
-    if (!g_path_is_absolute(home))
-        home = arena_printf(console->arena, "%s/%s", here, home);
-    console->service = service_create(&loop, home, tls_dir, targets, &console->access);
+    struct scope anchored = *scope;
+    if (!g_path_is_absolute(scope->home))
+        anchored.home = arena_printf(console->arena, "%s/%s", here, scope->home);
+    console->service = service_create(&loop, &anchored, &console->access);
     console->http =
         http_create(&loop, &(struct http_setup){console->listener.fd, options->certificate_path,
                                                 options->key_path, service_admit, service_serve,
@@ -142,7 +143,7 @@ bool console_serve(struct console *console, const char *home, const char *tls_di
     watch_signals(console, &loop, &caller_mask);
     bool ok = http_start(console->http, error);
     if (ok)
-        announce(console, targets->len);
+        announce(console, scope->targets->len);
     else
         stop(console);
     uv_run(&loop, UV_RUN_DEFAULT);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/options.h"
+#include "console/scope.h"
 
 struct console_options {
     const char *listen; /* NULL for loopback, on the default port */
@@ -36,9 +37,8 @@ struct console *console_open(const struct console_options *options, struct error
 void console_close(struct console *console);
 
 /* Prints the sign-in link, and serves until SIGINT or SIGTERM, which cancels its checks. A second
- * one ends the process at once. `targets` (struct target *) are the inventory. */
-bool console_serve(struct console *console, const char *home, const char *tls_dir,
-                   const GPtrArray *targets, struct error *error);
+ * one ends the process at once. */
+bool console_serve(struct console *console, const struct scope *scope, struct error *error);
 
 typedef struct console Console;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Console, console_close)

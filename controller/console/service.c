@@ -8,15 +8,14 @@ enum {
     SLOW_CALLS_MAX = 8     /* each may hold an upload in memory, or a download on disk */
 };
 
-struct service *service_create(uv_loop_t *loop, const char *home, const char *tls_dir,
-                               const GPtrArray *targets, struct access *access)
+struct service *service_create(uv_loop_t *loop, const struct scope *scope, struct access *access)
 {
     struct service *service = g_new(struct service, 1);
-    *service = (struct service){home, access, directory_create(targets), .shelf = shelf_create(),
-                                .workers = workers_create(loop)};
-    service->standing = standing_start(home, service->directory);
-    service->checks = checks_create(loop, home, tls_dir, service->standing);
-    service->feeds = feeds_create(loop, home, service->workers, service->checks);
+    *service = (struct service){scope, access, directory_create(scope->targets),
+                                .shelf = shelf_create(), .workers = workers_create(loop)};
+    service->standing = standing_start(scope, service->directory);
+    service->checks = checks_create(loop, scope, service->standing);
+    service->feeds = feeds_create(loop, scope->home, service->workers, service->checks);
     return service;
 }
 
@@ -59,7 +58,7 @@ static void work(void *context)
 {
     struct call *call = context;
     struct error error;
-    call->store = store_open(call->service->home, false, &error);
+    call->store = store_open(call->service->scope->home, false, &error);
     call->failed = !(call->store ? call->route->work(call) : call_fail(call, NULL, &error));
     g_clear_pointer(&call->store, store_close);
     /* What follows on the loop may replace the reply. */

@@ -4,8 +4,7 @@
 #include "console/api.h"
 
 /* The arguments must outlive the service. */
-struct service *service_create(uv_loop_t *loop, const char *home, const char *tls_dir,
-                               const GPtrArray *targets, struct access *access);
+struct service *service_create(uv_loop_t *loop, const struct scope *scope, struct access *access);
 /* Cancels the checks. Call it once no more calls can come. */
 void service_stop(struct service *service);
 /* Once the loop has run out. */

@@ -18,7 +18,7 @@ enum {
 };
 
 struct standing {
-    const char *home;
+    const struct scope *scope;
     const struct directory *directory;
     GThread *watcher;
     atomic_bool stopping;
@@ -69,7 +69,8 @@ static bool takes_in(const struct snapshot *snapshot, const GArray *marks)
 static struct fleet *open_fleet(struct standing *standing, struct store *store, GBytes *norms,
                                 struct error *error)
 {
-    struct fleet *fleet = fleet_open(store, standing->directory->names, NULL, error);
+    struct fleet *fleet =
+        fleet_open(store, standing->directory->names, standing->scope->criteria, error);
     if (fleet)
         fleet_stop_on(fleet, &standing->stopping);
     if (fleet && norms)
@@ -95,7 +96,7 @@ static bool judge_missing(struct standing *standing, struct fleet *fleet, GPtrAr
 
 static struct snapshot *judge_all(struct standing *standing, struct error *error)
 {
-    g_autoptr(Store) store = store_open(standing->home, false, error);
+    g_autoptr(Store) store = store_open(standing->scope->home, false, error);
     g_autoptr(GArray) marks = store ? store_list_ended(store, error) : NULL;
     g_autoptr(Fleet) fleet = marks ? open_fleet(standing, store, NULL, error) : NULL;
     g_autoptr(GBytes) norms = fleet ? fleet_save_norms(fleet, error) : NULL;
@@ -227,7 +228,7 @@ static void *watch(void *context)
     g_autoptr(Store) store = NULL;
     while (!atomic_load(&standing->stopping)) {
         struct error error;
-        if (store || (store = store_open(standing->home, false, &error)))
+        if (store || (store = store_open(standing->scope->home, false, &error)))
             look(standing, store);
         else
             note_problem(standing, &error);
@@ -241,7 +242,7 @@ static void *watch(void *context)
     return NULL;
 }
 
-struct standing *standing_start(const char *home, const struct directory *directory)
+struct standing *standing_start(const struct scope *scope, const struct directory *directory)
 {
     g_autoptr(GPtrArray) tiles = board_create_tiles(directory->targets->len);
     for (size_t i = 0; i < tiles->len; i++)
@@ -250,7 +251,7 @@ struct standing *standing_start(const char *home, const struct directory *direct
     g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct run_mark));
     struct standing *standing = g_new(struct standing, 1);
     *standing =
-        (struct standing){home, directory, .patience_us = g_get_monotonic_time() + PATIENCE_US,
+        (struct standing){scope, directory, .patience_us = g_get_monotonic_time() + PATIENCE_US,
                           .current = snapshot_create(tiles, NULL, none, false)};
     g_mutex_init(&standing->mutex);
     g_cond_init(&standing->changed);

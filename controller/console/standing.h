@@ -4,6 +4,7 @@
 
 #include "console/board.h"
 #include "console/directory.h"
+#include "console/scope.h"
 #include "run/fleet.h"
 
 /* It is counted, and never changes. */
@@ -18,7 +19,7 @@ struct snapshot {
 struct standing;
 
 /* The arguments must outlive it. */
-struct standing *standing_start(const char *home, const struct directory *directory);
+struct standing *standing_start(const struct scope *scope, const struct directory *directory);
 void standing_stop(struct standing *standing);
 /* The history may have changed. */
 void standing_nudge(struct standing *standing);

@@ -108,7 +108,8 @@ def test_token_files_are_read_as_people_write_them_and_again_on_a_signal(fleetbw
     assert console.get("session", token="lone:token")["role"] == "operate"
     _, session = sign_in(console, "lone:token")
 
-    console.token_file.write_text("Ana Müller\tOperate\ta1  # on call\nwall:view:b2\nci, VIEW, c3\n")
+    console.token_file.write_text(
+        "Ana Müller\tOperate\ta1  # on call\nwall:view:b2\nci, VIEW, c3\n")
     console.process.signal(signal.SIGHUP)
     console.process.wait_for_log("Read the tokens again")
     holders = [console.get("session", token=token) for token in ("a1", "b2", "c3")]

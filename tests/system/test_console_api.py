@@ -155,7 +155,8 @@ def test_a_selection_is_resolved_as_people_paste_it(console):
                                        "host_list": "gpu[0001-0002,0005]", "unknown": []}
     assert select(list="spare")["hosts"] == ["spare.test"]
     assert select(list="gpu00[12-14]")["unknown"] == ["gpu0013", "gpu0014"]
-    assert select(groups=["old"], hosts=["gpu0004", "gpu0009"], labels={"rack": "r10"})["count"] == 6
+    union = select(groups=["old"], hosts=["gpu0004", "gpu0009"], labels={"rack": "r10"})
+    assert union["count"] == 6
     assert (select(all=True)["count"], select()["count"]) == (13, 0)
     assert console.get("inventory")["labels"] == [{"key": "rack", "values": [
         {"value": "r1", "hosts": 4}, {"value": "r2", "hosts": 8}, {"value": "r10", "hosts": 1}]}]
@@ -295,6 +296,19 @@ def test_a_check_streams_its_figures_and_records_who_started_it(fleetbw, start_a
     assert re.search(r" ana +suite quick", fleetbw("runs").stdout)
     assert "by ana" in " ".join(fleetbw("report", status=1).stdout.split())
     assert console.refused(409, "POST", f"runs/{run}/cancel")
+
+
+def test_the_consoles_policy_judges_its_checks_and_the_fleet(fleetbw, start_agent):
+    agent = start_agent("--fault", "pcie_width:1", model="pcie-rtx4090")
+    inventory = write_inventory(fleetbw, gpu01=agent)
+    fleetbw("run", "-i", inventory, "-t", H2D, status=1)
+    (fleetbw.folder / "policy.yaml").write_text(
+        "silence: [{cause: pcie_width, until: 2999-01-01, reason: a riser is on order}]")
+    console = Console(fleetbw, "-i", inventory, "--policy", "policy.yaml")
+    assert console.fleet()["summary"]["pass"] == 1
+    run = console.check("gpu01", tests=[H2D])
+    assert console.get("hosts/gpu01", run=run)["silenced"][0]["reason"] == "a riser is on order"
+    assert "baseline" in fleetbw("console", "-i", inventory, "--baseline", "x", status=2).stderr
 
 
 def await_figure(console, run):
