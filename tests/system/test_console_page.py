@@ -2,12 +2,12 @@
 
 import csv
 import json
-import re
 from xml.etree import ElementTree
 
 import pytest
 from selenium.webdriver.common.keys import Keys
 
+from console_api import Console
 from console_page import AXE, ConsolePage
 from programs import wait_for
 from test_multinode_reports import write_rack
@@ -41,12 +41,9 @@ def console(fleetbw, start_agent, chromium):
         (fleetbw.folder / "hosts.ini").write_text("\n".join([
             "[training]", *(f"{line} rack=r1" for line in lines[:-1]),
             "[serving]", f"{lines[-1]} rack=r2"]))
-        (fleetbw.folder / "tokens").write_text(f"oncall operate {OPERATE}\nwall view {VIEW}\n")
-        (fleetbw.folder / "tokens").chmod(0o600)
-        page.server = fleetbw.start("console", "-i", "hosts.ini", "--listen", "127.0.0.1:0",
-                                    "--token-file", "tokens")
-        page.url = wait_for(lambda: re.search(r"(http://[\d.:]+)/", page.server.stdout),
-                            "the sign-in link")[1]
+        served = Console(fleetbw, "-i", "hosts.ini",
+                         tokens=f"oncall operate {OPERATE}\nwall view {VIEW}\n")
+        page.server, page.url = served.process, f"http://127.0.0.1:{served.port}"
         chromium.open(f"{page.url}/#token={token}", "nav")
         return page
 

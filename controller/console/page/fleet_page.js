@@ -24,7 +24,8 @@ function fleetHead({ summary, hosts, revision }, operates) {
   const oldest = hosts.reduce((most, host) => Math.max(most, host.age_s ?? -1), -1);
   return [pageHead(tallyText(summary), {
     verdict: overallVerdict(summary),
-    notes: ["Each host's newest result of each test", oldest >= 0 && ['Oldest result: ', ago(oldest)]],
+    notes: ["Each host's newest result of each test",
+      oldest >= 0 && ['Oldest result: ', ago(oldest)]],
     actions: [downloadMenu('/fleet/report')],
   }), ...sourceNotices(hosts)];
 }

@@ -24,8 +24,8 @@ function groupChoices({ hosts, groups }, query) {
 function labelChoice({ labels }, chosen) {
   const options = labels.flatMap(({ key, values }) => values.map(({ value, hosts }) =>
     /** @type {[string, string]} */ ([`${key}=${value}`, `${key} ${value} (${hosts})`])));
-  return options.length > 0
-    && field('Add those with a label', select([['', 'None'], ...options], chosen, { name: 'label' }));
+  return options.length > 0 && field('Add those with a label',
+    select([['', 'None'], ...options], chosen, { name: 'label' }));
 }
 
 /** A tile is pressed once clicked, and ticked whenever its host is chosen by any means.
