@@ -135,7 +135,9 @@ def test_the_health_check_drains_an_idle_node_and_its_results_join_the_history(c
 
 
 def test_nodes_that_fail_at_once_keep_to_the_cap_which_counts_only_our_drains(cluster):
-    cluster.set_checks("--fault data_corruption:0 --gpus 0 --drain-simulated", drain="yes")
+    # The spares are all this machine, and must not wait for each other's lock.
+    cluster.set_checks("--fault data_corruption:0 --gpus 0 --drain-simulated --lock-file=",
+                       drain="yes")
     cluster.boot()
     cluster("scontrol", "update", "NodeName=gpu01", "State=DRAIN", "Reason=new cables")
     # Every node has seen room under the cap before any goes on.
