@@ -3,11 +3,14 @@
 
 Usable is from the start of navigation until a frame that holds every host's tile has been drawn,
 and the page's thread is free again. The browser's cache is off. One host in fifty has failed.
+CPU is that of the browser and the console together, and changes little on a busy machine.
 """
 
 import argparse
+import contextlib
 import copy
 import json
+import os
 import statistics
 import sys
 from pathlib import Path
@@ -70,16 +73,26 @@ def start_console(bed: Testbed, inventory: Path) -> str:
     return wait_for_log(log, r"Sign in: (http://[\d.:]+)/")
 
 
+def descendants_cpu_ms(parent: int) -> dict[int, float]:
+    """By process, so that one that ends between two readings takes nothing off the others."""
+    used = {}
+    for children in Path(f"/proc/{parent}/task").glob("*/children"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            for pid in map(int, children.read_text().split()):
+                fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+                used[pid] = 1000 * sum(map(int, fields[11:13])) / os.sysconf("SC_CLK_TCK")
+                used.update(descendants_cpu_ms(pid))
+    return used
+
+
 def load(driver: Any, url: str) -> tuple[float, float, float]:
-    """In ms: until the page is usable, its thread's CPU time by then, and a search for one host."""
+    """In ms: until the page is usable, the CPU time of that, and a search for one host."""
     driver.get("about:blank")
-    driver.execute_cdp_cmd("Performance.disable", {})
-    driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
+    before = descendants_cpu_ms(os.getpid())
     driver.get(url)
     usable = driver.execute_script("return usable")
-    metrics = driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
-    [cpu_s] = (metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
-    return usable, 1000 * cpu_s, driver.execute_script(SEARCH)
+    cpu = sum(ms - before.get(pid, 0) for pid, ms in descendants_cpu_ms(os.getpid()).items())
+    return usable, cpu, driver.execute_script(SEARCH)
 
 
 def main() -> int:
@@ -101,7 +114,7 @@ def main() -> int:
 
         load(driver, f"{url}/#token={TOKEN}")  # waits until the console has judged the fleet
         print(f"{args.hosts} hosts; ms, as the median (and worst) of {args.loads} loads")
-        print(f"{'':12} {'usable':>14} {'page CPU':>14} {'then a search':>14}")
+        print(f"{'':12} {'usable':>14} {'CPU':>14} {'then a search':>14}")
         for what, path in ("not grouped", "/"), ("by rack", "/?by=rack"):
             columns = list(zip(*(load(driver, url + path) for _ in range(args.loads))))
             missed = statistics.median(columns[0]) > TARGET_MS

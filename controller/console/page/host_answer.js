@@ -9,8 +9,10 @@ import { findingAnchor } from './links.js';
 /** @import { Host } from './api_types.js' */
 
 /** @type {Record<string, string>} */
-const UNJUDGED = { busy: 'is busy', unreachable: 'cannot be reached', timed_out: 'timed out',
-  pending: 'has not been checked', running: 'is being checked', done: 'was not wholly measured' };
+const UNJUDGED = {
+  busy: 'was busy', unreachable: 'could not be reached', timed_out: 'timed out',
+  pending: 'has not been checked', running: 'is being checked', done: 'was not wholly measured',
+};
 
 /** @param {Host} host */
 export function hostTitle({ name, verdict, state }) {

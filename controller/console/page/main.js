@@ -1,19 +1,24 @@
 // Signs in, and then shows the pages.
+import { checkPage } from './check_page.js';
+import { comparePage } from './compare_page.js';
 import { closeMenusOnLeaving } from './downloads.js';
 import { fleetPage } from './fleet_page.js';
+import { hostPage } from './host_page.js';
 import { startRouter } from './router.js';
+import { runPage } from './run_page.js';
+import { runsPage } from './runs_page.js';
 import { signIn } from './sign_in.js';
 import { keepAgesCurrent } from './time.js';
 import { topBar } from './top_bar.js';
 
-/** The first page does not wait for the others' code. @type {import('./router.js').Route[]} */
+/** @type {import('./router.js').Route[]} */
 const ROUTES = [
   [/^\/(?:fleet)?$/, fleetPage],
-  [/^\/check$/, async (visit) => (await import('./check_page.js')).checkPage(visit)],
-  [/^\/runs$/, async (visit) => (await import('./runs_page.js')).runsPage(visit)],
-  [/^\/runs\/([^/]+)$/, async (visit) => (await import('./run_page.js')).runPage(visit)],
-  [/^\/hosts\/(.+)$/, async (visit) => (await import('./host_page.js')).hostPage(visit)],
-  [/^\/compare$/, async (visit) => (await import('./compare_page.js')).comparePage(visit)],
+  [/^\/check$/, checkPage],
+  [/^\/runs$/, runsPage],
+  [/^\/runs\/([^/]+)$/, runPage],
+  [/^\/hosts\/(.+)$/, hostPage],
+  [/^\/compare$/, comparePage],
 ];
 
 const main = /** @type {HTMLElement} */ (document.getElementById('main'));
