@@ -74,6 +74,13 @@ static Fb__FindingDigest *digest_finding(struct arena *arena, const struct host_
     return digest;
 }
 
+/* A group measures a whole round again for one slow cell, and its other cells were never slow. */
+static bool was_in_doubt(const Fb__Cell *cell)
+{
+    static const double RECOVERED = 1.07;
+    return cell->n_attempts && (!cell->hosts || cell->value > RECOVERED * cell->attempts[0]->value);
+}
+
 static void add_test(struct arena *arena, const struct host_test *test, Fb__HostDigest *host)
 {
     const Fb__TestResult *result = test->result;
@@ -86,7 +93,7 @@ static void add_test(struct arena *arena, const struct host_test *test, Fb__Host
     size_t n_figures = 0, n_shares = 0;
     for (size_t i = 0; i < result->n_cells; i++) {
         const Fb__Cell *cell = result->cells[i];
-        host->cells_remeasured += cell->n_attempts > 0;
+        host->cells_remeasured += was_in_doubt(cell);
         if (!cell_has_figure(cell) || cell->params || !partners_cell_counts(result, i))
             continue;
         figures[n_figures++] = cell->value;

@@ -124,7 +124,7 @@ static const char *describe_worst(struct arena *arena, const struct host_matrix 
 {
     const struct crossing *worst = matrix->crossings;
     const char *share = worst->share > 0 ? arena_printf(arena, ", %.0f%% of the usual figure",
-                                                        floor(100 * worst->share))
+                                                        floorf(100 * worst->share))
                                          : "";
     return arena_printf(arena, "%s %s%s", figure_of(arena, worst), matrix->unit, share);
 }

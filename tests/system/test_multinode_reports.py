@@ -60,11 +60,13 @@ def write_rack(fleetbw, trays, slow=None):
     ("slow_network:2:rdma", [RAIL], "GPUDirect RDMA was off"),
     ("data_corruption:2", [READ, RAIL, ALL_REDUCE], "common to flows with 11 other GPUs"),
 ])
-def test_a_fault_is_pinned_to_its_gpu_and_the_other_hosts_pass(run_trays, fault, tests, words):
+def test_a_fault_is_pinned_to_its_gpu_and_the_other_hosts_pass(fleetbw, run_trays, fault, tests,
+                                                               words):
     result = run_trays(tests, fault)
     assert verdicts(result) == ["pass", "fail", "pass"]
     assert blamed(result) == [("n1", fault.split(":")[0], [2])]
     assert words in json.dumps(result["findings"])
+    assert "Slow at first" not in report(fleetbw, "text")
 
 
 @pytest.mark.parametrize("fault, gpus", [("slow_network:2", [2]), ("slow_network", [])])
