@@ -5,8 +5,8 @@
 #include <glib.h>
 #include <unistd.h>
 
-/* It looks in the current folder, where anyone may have left a file of that name, and then in the
- * one that it was built for, which a tarball has left (dlist, in its lib/core/context.c). */
+/* It looks in the folder that it was built for, which a tarball has left. Newer releases first try
+ * the current one, where anyone may have put such a file (dlist, in its lib/core/context.c). */
 struct lws_context *plug_in_create_context(const struct lws_context_creation_info *info)
 {
     Dl_info library;
