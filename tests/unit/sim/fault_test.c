@@ -105,7 +105,8 @@ static void acs_sends_a_pair_up_through_the_root(void **state)
 static void a_throttled_gpu_computes_at_its_lower_clock(void **state)
 {
     g_autoptr(Rig) rig = rig_open("hgx-h100", "throttled:1:25");
-    assert_near(rig_seconds(rig, 1, FP32_SECOND), rig_seconds(rig, 0, FP32_SECOND) / 0.75, 0.01);
+    double healthy_s = rig_seconds(rig, 0, FP32_SECOND); /* first, so that gpu1 is awake below */
+    assert_near(rig_seconds(rig, 1, FP32_SECOND), healthy_s / 0.75, 0.01);
     assert_int_equal(rig_sample(rig, 1)->sm_clock_mhz, 1980 * 3 / 4);
     assert_true(rig_sample(rig, 1)->throttle_reasons & THROTTLE_HARDWARE_THERMAL);
     assert_false(rig_sample(rig, 0)->throttle_reasons & THROTTLE_HARDWARE_THERMAL);
