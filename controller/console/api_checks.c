@@ -55,9 +55,10 @@ static bool choose_tests(struct call *call, json_t *body, Fb__RunPlan *plan)
         return call_fail(call, "suite", &error);
     if (tests && json_array_size(tests) == 0 && !selection.suite)
         return call_refuse(call, 400, "tests", "choose at least one test, or a suite");
-    if (json_array_size(tests))
-        selection.names = arena_alloc(call->arena, (json_array_size(tests) + 1) * sizeof(char *));
-    for (size_t i = 0; i < json_array_size(tests); i++) {
+    size_t count = json_array_size(tests);
+    if (count)
+        selection.names = arena_alloc(call->arena, (count + 1) * sizeof(char *));
+    for (size_t i = 0; i < count; i++) {
         const char *name = json_string_value(json_array_get(tests, i));
         const struct test *test = catalogue_find(name);
         if (!test || !is_offered(test))

@@ -127,24 +127,25 @@ bool check_launch(struct check *check, struct error *error)
     return true;
 }
 
+/* Only the loop may use what it finds, as only the loop ends a stored check. */
 static struct check *find(struct checks *checks, int64_t id)
 {
     struct check *found = NULL;
+    g_mutex_lock(&checks->mutex);
     for (size_t i = 0; i < checks->list->len; i++)
         if (((struct check *)checks->list->pdata[i])->id == id)
             found = checks->list->pdata[i];
+    g_mutex_unlock(&checks->mutex);
     return found;
 }
 
 bool checks_have(struct checks *checks, int64_t id)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&checks->mutex);
     return find(checks, id);
 }
 
 struct run *checks_find(struct checks *checks, int64_t id)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&checks->mutex);
     const struct check *check = find(checks, id);
     return check ? check->run : NULL;
 }

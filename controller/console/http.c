@@ -19,7 +19,7 @@ enum {
     GRACE_MS = 250,      /* for a restless one, which may only have closed its sending side */
     HEARTBEAT_MS = 5000, /* keeps a proxy from closing a quiet stream */
     SWEEP_MS = 250,
-    NEVER_S = 3600 /* for libwebsockets' own timeouts, since we keep the deadlines */
+    NEVER_S = 30 * 24 * 3600 /* for libwebsockets' own timeouts, since we keep the deadlines */
 };
 
 enum phase {
@@ -100,6 +100,7 @@ static void hang_up(struct connection *connection)
 {
     struct lws *wsi = connection->wsi;
     forget(connection);
+    shutdown(lws_get_socket_fd(wsi), SHUT_RDWR); /* or it would wait to send what it holds */
     lws_set_timeout(wsi, PENDING_TIMEOUT_USER_OK, LWS_TO_KILL_SYNC);
 }
 
@@ -430,6 +431,7 @@ bool http_start(struct http *http, struct error *error)
         .max_http_header_pool = CONNECTIONS_MAX + CLOSING_MAX,
         .pt_serv_buf_size = CHUNK_BYTES,
         .timeout_secs = NEVER_S,
+        .timeout_secs_ah_idle = NEVER_S,
         .keepalive_timeout = NEVER_S,
     };
     http->context = plug_in_create_context(&info);

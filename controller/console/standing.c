@@ -109,7 +109,9 @@ static struct snapshot *judge_all(struct standing *standing, struct error *error
 static void *pass(void *context)
 {
     struct standing *standing = context;
-    workers_give_way();
+    g_autoptr(Snapshot) current = standing_take(standing);
+    if (current->revision) /* until then everybody is waiting for this */
+        workers_give_way();
     standing->result = judge_all(standing, &standing->failure);
     standing->ended_us = g_get_monotonic_time();
     atomic_store(&standing->passed, true);
@@ -215,10 +217,11 @@ static void look(struct standing *standing, struct store *store)
         base = standing_take(standing);
     struct snapshot *next = takes_in(base, marks) ? NULL : catch_up(standing, store, base, marks);
     g_mutex_lock(&standing->mutex);
-    g_autoptr(Snapshot) former = standing->current;
+    struct snapshot *former = standing->current;
     standing->current = next ? next : g_steal_pointer(&base);
     g_cond_broadcast(&standing->published);
     g_mutex_unlock(&standing->mutex);
+    snapshot_release(former);
     consider_pass(standing, standing->current, marks);
 }
 

@@ -2,11 +2,13 @@
 """How fast the console answers for a large simulated fleet, at rest and during a large check."""
 
 import argparse
+import contextlib
 import gzip
 import http.client
 import json
 import random
 import re
+import sqlite3
 import threading
 import time
 from collections import defaultdict
@@ -50,16 +52,32 @@ def unpacked(data: bytes) -> bytes:
     return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
 
 
-def start_console(bed: Testbed, hosts: int, spare: int, job_s: float) -> tuple[int, str]:
-    """Measures a fleet once, and serves it. Its agents can answer `spare` more jobs. Gives the
-    console's process id and address; its token is TOKEN."""
-    source, _, _ = start_fleet(bed, hosts + spare, job_s)
+def copy_hosts(bed: Testbed, measured: int, hosts: int) -> None:
+    """Makes the one stored run as large as `hosts`, with copies of the results that it has."""
+    with contextlib.closing(sqlite3.connect(bed.home / "history.db")) as database, database:
+        for first in range(measured, hosts, measured):
+            span = {"first": first, "count": min(measured, hosts - first)}
+            database.execute(
+                "INSERT INTO hosts (run, position, name, entry, state, job_open, source) SELECT"
+                " run, position + :first, printf('gpu%05d', position + :first + 1), entry, state,"
+                " job_open, source FROM hosts WHERE position < :count", span)
+            database.execute(
+                "INSERT INTO records SELECT run, host + :first, attempt, sequence, body"
+                " FROM records WHERE host < :count", span)
+        database.execute("UPDATE runs SET hosts = ?, revision = revision + 1", [hosts])
+
+
+def start_console(bed: Testbed, hosts: int, checked: int, job_s: float) -> tuple[int, str]:
+    """Gives the console's process id and address. Its first `checked` hosts can be checked once."""
+    source, _, _ = start_fleet(bed, 2 * checked, job_s)
     variables = source.read_text().split("] ")[1].strip()
     inventory = bed.folder / "racks.ini"
     inventory.write_text("[fleet]\n" + "".join(
         f"gpu{host + 1:05} {variables} rack=r{host // 32 + 1} row={host // 1024 + 1}\n"
         for host in range(hosts)))
-    bed.fleetbw("run", "-i", inventory)
+    bed.fleetbw("run", "-i", inventory, "--limit", f"gpu[00001-{checked:05}]")
+    copy_hosts(bed, checked, hosts)
+    bed.fleetbw("report")  # which judges it, as a run does before it ends
     tokens = bed.folder / "tokens"
     tokens.write_text(TOKEN)
     pid, log = bed.start(["env", f"FLEETBW_HOME={bed.home}", bed.programs / "fleetbw", "console",
@@ -112,7 +130,7 @@ def main() -> None:
     parser.add_argument("programs", type=Path, help="the folder of the programs to measure")
     parser.add_argument("--hosts", type=int, default=10_000)
     parser.add_argument("--checked", type=int, default=1000, help="the hosts of the check")
-    parser.add_argument("--job-seconds", type=float, default=40, help="how long each host takes")
+    parser.add_argument("--job-seconds", type=float, default=30, help="how long each host takes")
     args = parser.parse_args()
     with testbed(args.programs) as bed:
         pid, address = start_console(bed, args.hosts, args.checked, args.job_seconds)

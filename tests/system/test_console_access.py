@@ -13,7 +13,7 @@ from cryptography import x509
 
 import certificates
 from console_api import OPERATOR, VIEWER, Console, description
-from programs import DEADLINE_S
+from programs import DEADLINE_S, wait_for
 
 HOSTS = ("-w", "gpu[01-04]")
 
@@ -202,6 +202,24 @@ def test_slow_and_idle_clients_are_dropped_and_shut_nobody_out(console):
     stalled = dial(console, head("POST /api/v1/session", "Content-Length: 100") + b"{")
     assert console.get("runs")["total"] == 0
     assert {read_to_end(connection) for connection in (*idle, stalled)} == {b""}
+
+
+def test_downloads_that_nobody_reads_are_bounded_and_let_go(fleetbw):
+    console = Console(fleetbw, "-w", "gpu[00001-03000].a-long-name-that-makes-a-large-report.test")
+    request = head("GET /api/v1/fleet/report?format=prometheus", f"Authorization: Bearer {VIEWER}")
+    stalled = [socket.socket() for _ in range(8)]
+    for connection in stalled:
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 256)
+        connection.connect(("127.0.0.1", console.port))
+        connection.sendall(request)
+    assert {connection.recv(12) for connection in stalled} == {b"HTTP/1.1 200"}
+    console.refused(503, "GET", "fleet/report")
+    assert console.get("fleet", limit=1)["total"] == 3000
+    for connection in stalled[:4]:
+        connection.shutdown(socket.SHUT_WR)
+    wait_for(lambda: console.open("GET", "fleet/report")[1].status == 200, "room for a download")
+    assert console.process.stop() == 0
 
 
 def test_readiness_is_announced_once_the_port_is_open(fleetbw):
