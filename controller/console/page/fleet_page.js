@@ -39,7 +39,7 @@ export async function fleetPage(visit) {
       [getAll('/fleet', 'hosts'), getAll('/fleet/findings', 'findings')]);
     replace(head, fleetHead(fleet, visit.session.role === 'operate'));
     board.element.hidden = !fleet.revision;
-    await board.show(fleet.hosts, findings);
+    if (fleet.revision) await board.show(fleet.hosts, findings);
     return /** @type {Fleet} */ (fleet);
   };
   const follow = async (/** @type {Fleet} */ fleet) => {

@@ -25,7 +25,7 @@ export function currentQuery() {
 
 /** As it stands, or as a run found it. @param {string} name @param {string} [run] */
 export function hostPath(name, run) {
-  return pageLink(`/hosts/${encodeURIComponent(name)}`, { run });
+  return `/hosts/${encodeURIComponent(name)}${run ? `?run=${encodeURIComponent(run)}` : ''}`;
 }
 
 /** @param {string} id */

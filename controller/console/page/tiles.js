@@ -8,6 +8,9 @@ import { DAY_S, WEEK_S, ageText, ago } from './time.js';
 
 /** @import { HostLine } from './api_types.js' */
 
+/** The browser lays a block out only when it nears the screen. It fills whole rows. */
+const BLOCK_TILES = 1000;
+
 /** @param {HostLine} host */
 function standingText({ verdict, state, causes }) {
   if (verdict !== 'unknown') return causes[0] ?? VERDICT_WORDS[verdict];
@@ -48,10 +51,13 @@ function bareTile(host, href) {
 /** @param {HostLine[]} hosts @param {number} shown on the whole page @param {string} [run] */
 export function hostTiles(hosts, shown, run) {
   const size = tileSize(shown);
-  return html('div', { class: `tiles verdicts ${size}` }, hosts.map((host) => {
+  const style = classes('tiles verdicts', size, hosts.length > BLOCK_TILES && 'block');
+  const tiles = hosts.map((host) => {
     const href = hostPath(host.name, run);
     return size === 'named' ? namedTile(host, 'a', { href }) : bareTile(host, href);
-  }));
+  });
+  return Array.from({ length: Math.ceil(tiles.length / BLOCK_TILES) }, (_, i) =>
+    html('div', { class: style }, tiles.slice(i * BLOCK_TILES, (i + 1) * BLOCK_TILES)));
 }
 
 /** Named tiles explain themselves. @param {number} shown @param {boolean} aged */
