@@ -84,13 +84,14 @@ static struct host_result *load_host(void *context, struct store *store, size_t 
 
 static bool find_norms(struct assessor *assessor, struct error *error)
 {
-    if (!assessor->norms && assessor_rows(assessor, error)) {
-        const struct population hosts = {assessor->run.hosts, load_host, assessor, assessor->run.id,
-                                         assessor->results};
-        assessor->norms =
-            norms_find(assessor->store, &hosts, assessor->run.plan->criteria->cohort_by,
-                       assessor->as_stored, error);
-    }
+    const struct population hosts = {assessor->run.hosts, load_host, assessor, assessor->run.id,
+                                     assessor->results};
+    const char *label = assessor->run.plan->criteria->cohort_by;
+    /* Listing a large run's hosts takes longer than judging one of them. */
+    if (!assessor->norms)
+        assessor->norms = norms_find_cached(assessor->store, &hosts, label);
+    if (!assessor->norms && assessor_rows(assessor, error))
+        assessor->norms = norms_find(assessor->store, &hosts, label, assessor->as_stored, error);
     return assessor->norms != NULL;
 }
 
@@ -129,7 +130,7 @@ int64_t assessor_stamp(const struct assessor *assessor)
 
 static bool judge_all(struct assessor *assessor, struct error *error)
 {
-    if (!find_norms(assessor, error))
+    if (!assessor_rows(assessor, error) || !find_norms(assessor, error))
         return false;
     size_t count = assessor->run.hosts;
     g_clear_pointer(&assessor->digests, g_ptr_array_unref);

@@ -54,16 +54,28 @@ Fb__Norms *norms_decode(GBytes *bytes)
     return fb__norms__unpack(NULL, g_bytes_get_size(bytes), g_bytes_get_data(bytes, NULL));
 }
 
-Fb__Norms *norms_find(struct store *store, const struct population *population, const char *label,
-                      bool keep, struct error *error)
+static struct cache_key key_of(const struct population *population, const char *label)
 {
     g_autoptr(GChecksum) inputs = g_checksum_copy(population->inputs);
     g_checksum_update(inputs, (const guchar *)label, -1);
-    const struct cache_key key = norms_cache_key(population->run_id, CACHE_NORMS, inputs);
+    return norms_cache_key(population->run_id, CACHE_NORMS, inputs);
+}
+
+Fb__Norms *norms_find_cached(struct store *store, const struct population *population,
+                             const char *label)
+{
+    const struct cache_key key = key_of(population, label);
     g_autoptr(GPtrArray) cached = store_read_cache(store, &key);
-    Fb__Norms *norms = cached ? norms_decode(cached->pdata[0]) : NULL;
+    return cached ? norms_decode(cached->pdata[0]) : NULL;
+}
+
+Fb__Norms *norms_find(struct store *store, const struct population *population, const char *label,
+                      bool keep, struct error *error)
+{
+    Fb__Norms *norms = norms_find_cached(store, population, label);
     if (norms)
         return norms;
+    const struct cache_key key = key_of(population, label);
     g_autoptr(GBytes) encoded = take_census(store, population, label, error);
     if (encoded && keep)
         store_write_cache(store, &key, &encoded, 1);

@@ -18,6 +18,9 @@ struct population {
 /* `label` forms the cohorts, unless it is "". With `keep`, new norms replace the cached ones. */
 Fb__Norms *norms_find(struct store *store, const struct population *population, const char *label,
                       bool keep, struct error *error);
+/* NULL when they would take a census. */
+Fb__Norms *norms_find_cached(struct store *store, const struct population *population,
+                             const char *label);
 /* Of what this release encoded. */
 Fb__Norms *norms_decode(GBytes *bytes);
 void norms_destroy(Fb__Norms *norms);
