@@ -145,6 +145,7 @@ static Fb__Step__Open *make_open(const struct course *course)
     open->streams = course->order->streams;
     open->gpus = course->order->gpus;
     open->yield = measures(course) && !course->order->force && !course->holder;
+    open->lent_bytes = course->relay ? relay_lent_bytes(course->relay) : 0;
     if (course->order->stepped && !open->survey)
         open->probe =
             course->order->force ? FB__STEP__OPEN__PROBE__ANY : FB__STEP__OPEN__PROBE__IDLE;

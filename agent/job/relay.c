@@ -13,6 +13,8 @@ struct relay {
     Fb__GroupStep__BodyCase continuation; /* GO or VOTE within a round */
     bool collective;                      /* that round is one */
     bool used;                            /* the present worker has had a round */
+    bool spent;                           /* and is to have no other */
+    uint64_t shared_bytes, lent_bytes;    /* on a GPU: by that worker, and by those before it */
     Fb__Failure__Kind loss;
     char *loss_message; /* NULL unless the worker was lost within the round */
 };
@@ -44,6 +46,7 @@ void relay_destroy(struct relay *relay)
 static bool check_step(const struct relay *relay, const Fb__GroupStep *step, struct error *error)
 {
     bool opens = step->body_case == FB__GROUP_STEP__BODY_PREPARE ||
+                 step->body_case == FB__GROUP_STEP__BODY_RESTART ||
                  step->body_case == FB__GROUP_STEP__BODY_RELEASE;
     bool in_turn = opens ? relay->continuation != FB__GROUP_STEP__BODY_VOTE
                          : step->body_case && step->body_case == relay->continuation;
@@ -58,8 +61,13 @@ bool relay_take(struct relay *relay, const Fb__GroupStep *step, struct error *er
 {
     if (!check_step(relay, step, error))
         return false;
-    relay->owes_reply = true;
     g_autofree char *loss = g_steal_pointer(&relay->loss_message);
+    if (step->body_case == FB__GROUP_STEP__BODY_RESTART) {
+        relay->continuation = FB__GROUP_STEP__BODY__NOT_SET;
+        relay->spent = relay->used;
+        return true;
+    }
+    relay->owes_reply = true;
     if (loss && step->body_case == relay->continuation) {
         relay_fail(relay, relay->loss, loss);
         return true;
@@ -72,9 +80,12 @@ bool relay_take(struct relay *relay, const Fb__GroupStep *step, struct error *er
 
 bool relay_wants_fresh_worker(const struct relay *relay)
 {
-    const Fb__GroupStep *step = relay->waiting;
-    return relay->used && step && step->body_case == FB__GROUP_STEP__BODY_PREPARE &&
-           step->prepare->fresh;
+    return relay->spent;
+}
+
+uint64_t relay_lent_bytes(const struct relay *relay)
+{
+    return relay->lent_bytes;
 }
 
 static Fb__Step__Prepare *make_prepare(const struct relay *relay, struct arena *arena,
@@ -116,6 +127,7 @@ bool relay_next(struct relay *relay, struct arena *arena, Fb__Step *step)
         relay->collective = given->prepare->round->kind == FB__ROUND__KIND__COLLECTIVE;
         step->body_case = FB__STEP__BODY_PREPARE;
         step->prepare = make_prepare(relay, arena, given->prepare);
+        relay->shared_bytes = relay->collective ? 0 : step->prepare->pools[0]->size_bytes;
         break;
     case FB__GROUP_STEP__BODY_GO:
         step->body_case = FB__STEP__BODY_GO;
@@ -165,7 +177,9 @@ void relay_fail(struct relay *relay, Fb__Failure__Kind kind, const char *message
 
 void relay_lose_worker(struct relay *relay, Fb__Failure__Kind kind, const char *message)
 {
-    relay->used = false;
+    relay->used = relay->spent = false;
+    relay->lent_bytes += relay->shared_bytes;
+    relay->shared_bytes = 0;
     if (!relay->continuation || relay->loss_message)
         return;
     relay->loss = kind;

@@ -15,9 +15,12 @@ void relay_destroy(struct relay *relay);
 
 /* Keeps a copy of the controller's step, or fails with STATUS_INVALID. */
 bool relay_take(struct relay *relay, const Fb__GroupStep *step, struct error *error);
-/* Whether that step must wait for the present worker to be replaced. */
+/* Whether the controller wants the present worker replaced. */
 bool relay_wants_fresh_worker(const struct relay *relay);
-/* Turns it into the worker's. False when there is none. */
+/* The most that earlier workers have shared on one GPU. It stays in use, by no process, until every
+ * other host has let go of it. */
+uint64_t relay_lent_bytes(const struct relay *relay);
+/* Turns the controller's step into the worker's. False when there is none. */
 bool relay_next(struct relay *relay, struct arena *arena, Fb__Step *step);
 /* Whether the worker's step may allocate, map memory or connect, and so needs longer. */
 bool relay_may_start_up(const struct relay *relay, const Fb__Step *step);

@@ -26,7 +26,7 @@ static char *describe_use(const struct occupancy *seen, uint64_t allowed_bytes)
     return NULL;
 }
 
-static gpu_set survey_once(struct rig *rig, struct arena *arena, Fb__HostFacts *facts)
+static gpu_set survey_once(const struct watch *watch, struct arena *arena, Fb__HostFacts *facts)
 {
     gpu_set busy = 0;
     for (uint32_t i = 0; i < facts->n_gpus; i++) {
@@ -34,9 +34,9 @@ static gpu_set survey_once(struct rig *rig, struct arena *arena, Fb__HostFacts *
         if (gpu->lost)
             continue;
         struct occupancy seen = {0};
-        RIG(rig, read_occupancy, i, &seen);
-        g_autofree char *use =
-            describe_use(&seen, (gpu->display ? IDLE_DISPLAY_MIB : IDLE_MIB) * MIB);
+        RIG(watch->rig, read_occupancy, i, &seen);
+        g_autofree char *use = describe_use(
+            &seen, (gpu->display ? IDLE_DISPLAY_MIB : IDLE_MIB) * MIB + watch->lent_bytes);
         /* The free memory was read while the leaver still held its own. */
         if (gpu->busy && !use)
             gpu->has_free_bytes = false;
@@ -46,11 +46,12 @@ static gpu_set survey_once(struct rig *rig, struct arena *arena, Fb__HostFacts *
     return busy;
 }
 
-void watch_survey(struct rig *rig, struct arena *arena, Fb__HostFacts *facts, gpu_set patient)
+void watch_survey(const struct watch *watch, struct arena *arena, Fb__HostFacts *facts)
 {
-    for (int waited_ms = 0; survey_once(rig, arena, facts) & patient && waited_ms < WIND_DOWN_MS;
+    for (int waited_ms = 0;
+         survey_once(watch, arena, facts) & watch->gpus && waited_ms < WIND_DOWN_MS;
          waited_ms += WIND_DOWN_POLL_MS)
-        RIG(rig, pause, WIND_DOWN_POLL_MS / 1000.0);
+        RIG(watch->rig, pause, WIND_DOWN_POLL_MS / 1000.0);
 }
 
 /* The most memory that can be in use with nobody else there. Aliases share one GPU's. */
@@ -75,7 +76,8 @@ void watch_settle(struct watch *watch)
         struct occupancy seen = {0};
         RIG(watch->rig, read_occupancy, gpu, &seen);
         watch->usual_bytes[gpu] =
-            MIN(seen.used_bytes, most_bytes(watch->rig, gpu) + watch->library_bytes);
+            MIN(seen.used_bytes,
+                most_bytes(watch->rig, gpu) + watch->library_bytes + watch->lent_bytes);
     }
 }
 

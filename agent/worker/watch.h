@@ -8,12 +8,13 @@ struct watch {
     gpu_set gpus; /* none when the job is forced */
     uint64_t usual_bytes[GPUS_MAX];
     uint64_t library_bytes; /* that a library of ours may take on each GPU, beyond the usual */
+    uint64_t lent_bytes;    /* of each GPU, that other hosts may keep of an earlier worker's */
     double looked_s;
 };
 
-/* Sets `busy` in the facts of each GPU in use. Those among `patient` first get a moment, in case a
+/* Sets `busy` in the facts of each GPU in use. Those that are watched first get a moment, in case a
  * job is winding down. */
-void watch_survey(struct rig *rig, struct arena *arena, Fb__HostFacts *facts, gpu_set patient);
+void watch_survey(const struct watch *watch, struct arena *arena, Fb__HostFacts *facts);
 
 /* Takes the memory now in use to be ours, as far as it can be. Call it after anything that
  * allocates. */

@@ -65,7 +65,8 @@ static bool open_host(struct worker *worker, const Fb__Step__Open *step, Fb__Rep
     for (size_t i = 0; i < facts->n_gpus && step->yield; i++)
         if (!facts->gpus[i]->lost && !facts->gpus[i]->unusable)
             worker->watch.gpus |= step->gpus & GPU_BIT(i);
-    watch_survey(&worker->rig, worker->lasting, facts, worker->watch.gpus);
+    worker->watch.lent_bytes = step->lent_bytes;
+    watch_survey(&worker->watch, worker->lasting, facts);
     probe_fabric(worker, facts, step);
     return true;
 }

@@ -60,7 +60,6 @@ struct match *match_start(const struct match_setup *setup)
             continue;
         match->players[rank].values = g_array_new(false, false, sizeof(double));
         prepare.rank = rank;
-        prepare.fresh = setup->stale[rank];
         send_step(match, rank, FB__GROUP_STEP__BODY_PREPARE, &prepare);
     }
     return match;

@@ -11,7 +11,6 @@ struct match_setup {
     const Fb__Round *round;   /* outlives the match */
     const char *const *names; /* of the group's hosts, by rank */
     size_t hosts;
-    const bool *stale;            /* by rank: needs a fresh worker */
     Fb__GroupStep__Prepare terms; /* its serial and its flags for every host */
     void (*send)(void *context, uint32_t rank, const Fb__GroupStep *step);
     void *context;

@@ -146,6 +146,21 @@ static void check_multicast(struct tournament *tournament, const Fb__Round *roun
     g_string_assign(tournament->multicast, members->str);
 }
 
+/* All at once, and not each at its next round: a worker takes seconds to start, and until it goes
+ * it keeps the memory of a host that may have left for real work. No stale one is in a round. */
+static void restart_stale_workers(struct tournament *tournament)
+{
+    Fb__GroupStep__Restart restart = FB__GROUP_STEP__RESTART__INIT;
+    Fb__GroupStep step = FB__GROUP_STEP__INIT;
+    step.body_case = FB__GROUP_STEP__BODY_RESTART;
+    step.restart = &restart;
+    for (uint32_t rank = 0; rank < tournament->setup.hosts; rank++) {
+        if (tournament->stale[rank])
+            tournament->setup.send(tournament->setup.context, rank, &step);
+        tournament->stale[rank] = false;
+    }
+}
+
 static void play(struct tournament *tournament, struct rematch bout)
 {
     const struct ledger *ledger = current(tournament);
@@ -155,10 +170,10 @@ static void play(struct tournament *tournament, struct rematch bout)
     if (!plan)
         return;
     check_multicast(tournament, plan->round);
+    restart_stale_workers(tournament);
     struct match_setup setup = {plan->round,
                                 tournament->roll.names,
                                 tournament->setup.hosts,
-                                tournament->stale,
                                 FB__GROUP_STEP__PREPARE__INIT,
                                 tournament->setup.send,
                                 tournament->setup.context};
@@ -169,8 +184,6 @@ static void play(struct tournament *tournament, struct rematch bout)
     struct court *court = arena_alloc(arena, sizeof *court);
     *court = (struct court){g_steal_pointer(&arena), bout, plan, match_start(&setup)};
     g_ptr_array_add(tournament->courts, court);
-    for (uint32_t rank = 0; rank < setup.hosts; rank++)
-        tournament->stale[rank] &= !match_involves(court->match, rank);
 }
 
 static struct court *court_of(const struct tournament *tournament, uint32_t rank)

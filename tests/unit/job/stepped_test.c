@@ -1,0 +1,89 @@
+/* A job whose rounds come from a controller. */
+#include "job/course.h"
+
+#include "unit.h"
+
+#include "common/plan_across.h"
+#include "sim/sim.h"
+#include "worker/worker.h"
+
+#define WRITE "multinode_device_to_device_memcpy_write_ce"
+
+static void on_record(void *context, const Fb__Record *record)
+{
+}
+
+static void on_reply(void *context, const Fb__GroupReply *reply)
+{
+    assert_null(reply->failure);
+}
+
+static struct worker *start_worker(char *fault)
+{
+    struct error error;
+    struct backend *backend =
+        sim_create(&(struct sim_options){"gb200-tray", (char *[]){fault, NULL}, .seed = 1}, &error);
+    assert_non_null(backend);
+    return worker_create(backend);
+}
+
+static void run_until_idle(struct course *course, struct worker *worker)
+{
+    uint64_t timeout_ms;
+    for (const Fb__Step *step;
+         !course_is_over(course) && (step = course_next(course, &timeout_ms));)
+        course_on_reply(course, worker_step(worker, step));
+}
+
+/* Replaces a worker that has shared nine buffers. The next finds a third of the GPU's memory, about
+ * 62 GiB, in use by no process. */
+static bool goes_on_after_sharing(uint32_t buffer_mib)
+{
+    g_autoptr(Arena) arena = arena_create();
+    Fb__JobRequest request = FB__JOB_REQUEST__INIT;
+    request.stepped = true;
+    request.settings = message_new(arena, &fb__settings__descriptor);
+    request.settings->buffer_mib = buffer_mib;
+    MESSAGE_APPEND(arena, &request, tests, (char *)WRITE);
+    struct order order;
+    struct error error;
+    assert_true(order_read(arena, &request, &order, &error));
+    struct course *course =
+        course_create(&order, 1000, &(struct job_observer){on_record, .on_reply = on_reply});
+    struct worker *worker = start_worker(NULL);
+    run_until_idle(course, worker);
+
+    struct seating seating = {2, (struct seat[]){{.rank = 0}, {.rank = 1}}};
+    Fb__GroupStep step = FB__GROUP_STEP__INIT;
+    step.body_case = FB__GROUP_STEP__BODY_PREPARE;
+    step.prepare = message_new(arena, &fb__group_step__prepare__descriptor);
+    step.prepare->round =
+        plan_across_round(arena, catalogue_find(WRITE), &seating, (struct bout){0, 1})->round;
+    assert_int_equal(course_on_step(course, &step), COURSE_STEP);
+    run_until_idle(course, worker);
+    step.body_case = FB__GROUP_STEP__BODY_RESTART;
+    assert_int_equal(course_on_step(course, &step), COURSE_KILL);
+    worker_destroy(worker);
+    course_on_worker_end(course, FB__FAILURE__KIND__CRASH, "it was killed");
+
+    worker = start_worker("busy:0:hidden");
+    run_until_idle(course, worker);
+    bool goes_on = !course_is_over(course);
+    worker_destroy(worker);
+    course_finish(course);
+    return goes_on;
+}
+
+static void memory_that_other_hosts_still_map_is_not_taken_for_real_work(void **state)
+{
+    assert_true(goes_on_after_sharing(8192));
+    assert_false(goes_on_after_sharing(512));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(memory_that_other_hosts_still_map_is_not_taken_for_real_work),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
