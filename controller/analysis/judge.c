@@ -5,6 +5,7 @@
 #include "analysis/across.h"
 #include "analysis/decree.h"
 #include "analysis/derive.h"
+#include "analysis/network.h"
 #include "model/cell.h"
 
 enum {
@@ -117,6 +118,7 @@ void judge_host(struct host_result *host, const struct yardsticks *yardsticks)
     across_check_setup(&inquiry);
     drift_find(&inquiry);
     residue_find(&inquiry);
+    network_find_dead_rails(&inquiry);
     decree_check_orders(&inquiry);
     settle(&inquiry);
     inquiry_fini(&inquiry);

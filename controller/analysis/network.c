@@ -105,3 +105,56 @@ void network_evidence(struct inquiry *inquiry, struct finding *finding, uint32_t
     }
     add_transports(inquiry, finding, gpus);
 }
+
+/* The cells in which NCCL ran and failed, of GPUs that have no figure and no fault of their own. */
+static GPtrArray *dead_cells(const struct inquiry *inquiry, const Fb__TestResult *rails,
+                             uint32_t *working)
+{
+    GPtrArray *cells = g_ptr_array_new();
+    for (size_t i = 0; i < rails->n_cells; i++)
+        if (cell_has_figure(rails->cells[i]))
+            *working |= place_mask(cell_ends(rails->cells[i]).near);
+    for (size_t i = 0; i < rails->n_cells; i++) {
+        Fb__Cell *cell = rails->cells[i];
+        uint32_t gpu = place_mask(cell_ends(cell).near);
+        if (cell->failure && cell->failure->n_gpus && !cell_is_fault(cell) && !(*working & gpu) &&
+            !inquiry_has_finding(inquiry, CAUSE_HANG, gpu) &&
+            !inquiry_has_finding(inquiry, CAUSE_GPU_ERROR, gpu))
+            g_ptr_array_add(cells, cell);
+    }
+    return cells;
+}
+
+void network_find_dead_rails(struct inquiry *inquiry)
+{
+    const struct host_test *rails = host_result_test(inquiry->host, "multinode_nccl_sendrecv");
+    uint32_t working = 0, dead = 0, once = 0, twice = 0; /* failed with a partner that works */
+    g_autoptr(GPtrArray) cells = rails ? dead_cells(inquiry, rails->result, &working) : NULL;
+    if (!cells || !cells->len || facts_are_aliased(inquiry->facts))
+        return;
+    for (size_t i = 0; i < cells->len; i++) {
+        const Fb__Cell *cell = cells->pdata[i];
+        uint32_t gpu = place_mask(cell_ends(cell).near);
+        dead |= gpu;
+        twice |= cell->far_best > 0 ? once & gpu : 0;
+        once |= cell->far_best > 0 ? gpu : 0;
+    }
+    /* Where no rail works, the agent's surroundings are likelier than its hardware. */
+    struct finding *finding = inquiry_open(
+        inquiry, CAUSE_SLOW_NETWORK, dead, twice && working ? VERDICT_FAIL : VERDICT_WARN,
+        "%s carried nothing: %s", network_rail_name(inquiry, dead),
+        ((const Fb__Cell *)cells->pdata[0])->failure->message);
+    finding->subject = "dead";
+    for (size_t i = 0; i < cells->len; i++)
+        MESSAGE_APPEND(inquiry->arena, finding, cells,
+                       ((struct finding_cell){rails->result, .cell = cells->pdata[i]}));
+    inquiry_evidence(inquiry, finding,
+                     twice  ? "It failed with two partners that work with others"
+                     : once ? "Its partner works with others"
+                            : "It met no partner that works, so the fault may be at the other end");
+    if (!working)
+        finding->action =
+            "Check that the agents can reach each other as a training job would: the "
+            "firewall, NCCL_SOCKET_IFNAME, NCCL's release, and the limit on locked memory.";
+    network_evidence(inquiry, finding, dead);
+}

@@ -5,5 +5,7 @@
 
 /* "its rail, through NIC mlx5_3,", for one GPU or several. */
 const char *network_rail_name(const struct inquiry *inquiry, uint32_t gpus);
+/* After the findings of slow figures: the rails that gave none, as NCCL failed on them. */
+void network_find_dead_rails(struct inquiry *inquiry);
 /* Adds the state of those GPUs' ports, counters that grew, and how NCCL carried their data. */
 void network_evidence(struct inquiry *inquiry, struct finding *finding, uint32_t gpus);

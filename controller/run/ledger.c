@@ -15,7 +15,7 @@ struct ledger *ledger_create(struct arena *arena, const struct test *test, const
                               *seating,
                               bars,
                               g_array_new(false, false, sizeof(struct entry)),
-                              .worked = arena_alloc(arena, seating->count * sizeof(bool))};
+                              .worked = arena_alloc(arena, seating->count * sizeof(unsigned))};
     ledger->seating.seats = g_memdup2(seating->seats, seating->count * sizeof *seating->seats);
     ledger_update_seating(ledger);
     return ledger;
@@ -52,17 +52,38 @@ static bool broke_off(const struct entry *entry)
     return entry->bout.far != NOBODY && entry->cell->failure && !cell_is_corrupt(entry->cell);
 }
 
+/* Both a fault and a rail that carried nothing name a GPU. */
+static bool is_strike(const struct entry *entry)
+{
+    return broke_off(entry) && entry->cell->failure->n_gpus;
+}
+
+bool ledger_doubts(const struct ledger *ledger, const struct entry *entry, int seat)
+{
+    return is_strike(entry) && entry->at_fault == NOBODY && ledger->worked[seat] &&
+           ledger->worked[seat] < entry->round;
+}
+
+/* The greater, the less a pair's failure looks like that end's doing. */
+static int alibi(const struct ledger *ledger, const struct entry *entry, int seat)
+{
+    if (ledger->bars[seat])
+        return 0;
+    if (!ledger->worked[seat])
+        return 1;
+    if (!ledger_doubts(ledger, entry, seat))
+        return 4;
+    return ledger->roll.absences[rank_of(ledger, seat)] ? 2 : 3;
+}
+
 /* The end that a pair's failure is put down to; NOBODY where it could be either. */
 static int culprit_of(const struct ledger *ledger, const struct entry *entry)
 {
     struct bout ends = entry->bout;
-    if (entry->crashed != NOBODY)
-        return entry->crashed;
-    if (!ledger->bars[ends.own] != !ledger->bars[ends.far])
-        return ledger->bars[ends.own] ? ends.own : ends.far;
-    if (ledger->worked[ends.own] != ledger->worked[ends.far])
-        return ledger->worked[ends.own] ? ends.far : ends.own;
-    return NOBODY;
+    if (entry->at_fault != NOBODY)
+        return entry->at_fault;
+    int own = alibi(ledger, entry, ends.own), far = alibi(ledger, entry, ends.far);
+    return own == far ? NOBODY : own < far ? ends.own : ends.far;
 }
 
 /* A failure counts against a GPU only when its partner works with others. Otherwise a dead host
@@ -73,10 +94,10 @@ static void bar_the_sick(struct ledger *ledger)
     g_autofree int *first_partners = g_new0(int, count); /* plus one */
     for (size_t i = 0; i < ledger->entries->len; i++) {
         const struct entry *entry = entry_at(ledger, i);
-        for (int side = 0; side < 2 && broke_off(entry) && cell_is_fault(entry->cell); side++) {
+        for (int side = 0; side < 2 && is_strike(entry); side++) {
             int seat = side ? entry->bout.far : entry->bout.own;
             int partner = side ? entry->bout.own : entry->bout.far;
-            if (!ledger->worked[partner] || ledger->bars[partner] || entry->crashed == partner)
+            if (!ledger->worked[partner] || ledger->bars[partner] || entry->at_fault == partner)
                 continue;
             if (first_partners[seat] && first_partners[seat] != partner + 1)
                 ledger->bars[seat] = "has failed with two other GPUs";
@@ -105,7 +126,7 @@ static void put(struct ledger *ledger, struct entry entry)
 }
 
 static Fb__Cell *make_cell(struct ledger *ledger, const struct across_round *plan,
-                           const struct across_cell *place, Fb__Cell *const *figures)
+                           const struct across_cell *place, Fb__Cell *const *figures, bool went)
 {
     g_autoptr(Arena) scratch = arena_create();
     Fb__Cell *made = result_cell(scratch, ledger->test, &place->planned, plan->round, figures);
@@ -115,14 +136,16 @@ static Fb__Cell *make_cell(struct ledger *ledger, const struct across_round *pla
         cell->hosts->src = (char *)ledger->roll.names[place->src_rank];
     if (place->dst_rank != place->rank)
         cell->hosts->dst = (char *)ledger->roll.names[place->dst_rank];
-    if (cell_is_fault(cell) && place->ends.own != NOBODY)
+    bool dead_rail = cell->failure && went && ledger->test->pattern == PATTERN_ACROSS_RAIL;
+    if ((cell_is_fault(cell) || dead_rail) && place->ends.own != NOBODY)
         MESSAGE_APPEND(ledger->arena, cell->failure, gpus,
                        ledger->seating.seats[place->ends.own].index);
     return cell;
 }
 
 /* When many GPUs run together, one that hangs takes the others' workers with it. So their round's
- * failure is held against none of them. */
+ * failure is held against none of them. Nor is a hang on a rail: NCCL waits for ever for a host
+ * that it cannot reach. */
 static Fb__Cell **spread_failure(struct ledger *ledger, struct arena *arena, struct bout bout,
                                  const Fb__Round *round, const struct match_end *end)
 {
@@ -131,7 +154,9 @@ static Fb__Cell **spread_failure(struct ledger *ledger, struct arena *arena, str
     Fb__Cell *figure = message_new(arena, &fb__cell__descriptor);
     Fb__Failure *failure = figure->failure = message_new(arena, &fb__failure__descriptor);
     bool pair = bout.far != NOBODY;
-    bool known = pair && end->failure->kind != FB__FAILURE__KIND__SKIPPED;
+    bool waited = round->kind == FB__ROUND__KIND__COLLECTIVE && end->went &&
+                  end->failure->kind == FB__FAILURE__KIND__HANG;
+    bool known = pair && !waited && end->failure->kind != FB__FAILURE__KIND__SKIPPED;
     failure->kind = known ? end->failure->kind : FB__FAILURE__KIND__UNMEASURED;
     if (pair)
         failure->message =
@@ -147,10 +172,15 @@ static Fb__Cell **spread_failure(struct ledger *ledger, struct arena *arena, str
     return figures;
 }
 
-static int crashed_seat(const struct ledger *ledger, struct bout bout, const struct match_end *end)
+/* A crash is its own host's doing. So is a GPU's error on a rail, where no memory is shared. */
+static int seat_at_fault(const struct ledger *ledger, struct bout bout, const struct match_end *end)
 {
-    if (end->figures || end->failure->kind != FB__FAILURE__KIND__CRASH || bout.far == NOBODY ||
+    if (end->figures || bout.far == NOBODY ||
         rank_of(ledger, bout.own) == rank_of(ledger, bout.far))
+        return NOBODY;
+    bool rail = ledger->test->pattern == PATTERN_ACROSS_RAIL;
+    if (end->failure->kind != FB__FAILURE__KIND__CRASH &&
+        !(rail && end->failure->kind == FB__FAILURE__KIND__ERROR))
         return NOBODY;
     return rank_of(ledger, bout.own) == end->failed_rank ? bout.own : bout.far;
 }
@@ -166,14 +196,15 @@ bool ledger_enter(struct ledger *ledger, struct bout bout, const struct across_r
     g_autoptr(Arena) scratch = arena_create();
     Fb__Cell *const *figures =
         end->figures ? end->figures : spread_failure(ledger, scratch, bout, plan->round, end);
+    ledger->rounds++;
     for (size_t i = 0; i < plan->n_cells; i++)
-        put(ledger,
-            (struct entry){plan->cells[i], bout, make_cell(ledger, plan, &plan->cells[i], figures),
-                           crashed_seat(ledger, bout, end)});
+        put(ledger, (struct entry){plan->cells[i], bout,
+                                   make_cell(ledger, plan, &plan->cells[i], figures, end->went),
+                                   ledger->rounds, seat_at_fault(ledger, bout, end)});
     ledger->most_flows = MAX(ledger->most_flows, plan->round->n_flows);
     ledger->failed_rounds += !end->figures;
     if (bout.far != NOBODY && end->figures)
-        ledger->worked[bout.own] = ledger->worked[bout.far] = true;
+        ledger->worked[bout.own] = ledger->worked[bout.far] = ledger->rounds;
     if (ledger->failed_rounds >= STRIKES_OUT)
         bar_the_sick(ledger);
     return true;

@@ -24,8 +24,8 @@ struct ledger {
     struct seating seating;
     const char **bars; /* by seat: why it is tried no more, in any test; or NULL */
     GArray *entries;   /* of struct entry */
-    bool *worked;      /* by seat: some round of it has run to its end */
-    unsigned failed_rounds;
+    unsigned *worked;  /* by seat: the last round of a pair with it that ran to its end; or 0 */
+    unsigned rounds, failed_rounds;
     size_t most_flows; /* in a round */
 };
 
@@ -34,7 +34,8 @@ struct entry {
     struct across_cell place;
     struct bout bout;
     Fb__Cell *cell;
-    int crashed; /* of a pair's round that failed: the seat whose worker died; or NOBODY */
+    unsigned round; /* from 1 */
+    int at_fault;   /* the seat, where the way in which a pair's round failed tells; or NOBODY */
 };
 
 /* `seating` is copied. The roll and the bars are the group's, and outlast it. */
@@ -48,6 +49,10 @@ void ledger_update_seating(struct ledger *ledger);
  * test has turned out not to apply to. */
 bool ledger_enter(struct ledger *ledger, struct bout bout, const struct across_round *plan,
                   const struct match_end *end);
+
+/* Whether that end of a pair whose round failed has worked before, but has yet to show that it
+ * still does. */
+bool ledger_doubts(const struct ledger *ledger, const struct entry *entry, int seat);
 
 /* What the host lists. `cut_short` is why the job ended before the test did, or NULL. */
 Fb__TestResult *ledger_result(const struct ledger *ledger, uint32_t rank, Fb__Settings *settings,

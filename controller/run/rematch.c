@@ -111,6 +111,33 @@ static void test_suspect(struct planner *planner, int own)
     }
 }
 
+/* A GPU can break in the middle of a test, so its earlier figures do not clear it of a failure. It
+ * plays the same part again, with a partner that is in no such doubt. */
+static void test_ends_of_failures(struct planner *planner)
+{
+    const struct ledger *ledger = planner->ledger;
+    g_autofree bool *doubted = g_new0(bool, ledger->seating.count);
+    g_autoptr(GArray) halves = g_array_new(false, false, sizeof(struct bout));
+    for (size_t i = 0; i < ledger->entries->len; i++) {
+        const struct entry *entry = entry_at(planner, i);
+        for (int side = 0; side < 2; side++) {
+            int seat = side ? entry->bout.far : entry->bout.own;
+            if (!ledger_doubts(ledger, entry, seat) || doubted[seat])
+                continue;
+            doubted[seat] = true;
+            struct bout half = {side ? NOBODY : seat, side ? seat : NOBODY};
+            g_array_append_val(halves, half);
+        }
+    }
+    for (size_t i = 0; i < halves->len; i++) {
+        struct bout bout = g_array_index(halves, struct bout, i);
+        int *open = bout.own == NOBODY ? &bout.own : &bout.far;
+        *open = choose_partner(planner, MAX(bout.own, bout.far), doubted);
+        if (*open != NOBODY)
+            add(planner, bout, false);
+    }
+}
+
 /* A slow cell that no slow GPU accounts for, or a crowded round that gave nothing. */
 static bool is_unexplained(const struct planner *planner, const struct entry *entry)
 {
@@ -135,6 +162,7 @@ GArray *rematch_plan(const struct ledger *ledger, bool by_speed)
          seat++)
         if (!ledger->seating.seats[seat].out && !is_healthy(&planner, seat))
             test_suspect(&planner, seat);
+    test_ends_of_failures(&planner);
     for (size_t i = 0; i < ledger->entries->len; i++)
         if (is_unexplained(&planner, entry_at(&planner, i)))
             add(&planner, entry_at(&planner, i)->bout, true);

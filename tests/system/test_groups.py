@@ -116,6 +116,24 @@ def test_two_slow_neighbours_need_the_third_pass(fleetbw, start_trays):
     assert hosts_of(report)[hosts[6].address]["verdict"] == "pass"  # the odd one out
 
 
+@pytest.mark.parametrize("count", [3, 4])
+def test_a_dead_nic_is_named_and_the_rest_are_reduced_without_it(fleetbw, start_trays, count):
+    hosts = start_trays(count, {1: ["--fault", "slow_network:2:dead"]}, model="hgx-h100")
+    report = fleetbw.json("run", *targets(hosts), "-p", "multinode_nccl", "--gpus", "1,2", status=1)
+    assert blamed(report) == [("slow_network", "fail", hosts[1].address, [2])]
+    assert "NIC mlx5_2" in str(report["findings"])
+    assert [host["verdict"] for host in report["hosts"]].count("pass") == count - 1
+
+
+@pytest.mark.parametrize("fault, gpus", [("slow_network:2:dead", [2]),
+                                         ("slow_network:all:dead", [1, 2])])
+def test_a_dead_rail_between_two_hosts_fails_neither(fleetbw, start_trays, fault, gpus):
+    hosts = start_trays(2, {1: ["--fault", fault]}, model="hgx-h100")
+    report = fleetbw.json("run", *targets(hosts), "-t", RAILS, "--gpus", "1,2", status=3)
+    assert sorted(blamed(report)) == sorted(("slow_network", "warn", host.address, gpus)
+                                            for host in hosts)
+
+
 def test_domains_are_kept_apart_and_a_lone_host_says_why_it_is_waived(fleetbw, start_trays):
     other = ["--fault", "clique:all:7"]
     trays = start_trays(5, {2: other, 3: other, 4: ["--fault", "clique:all:8"]})

@@ -199,6 +199,9 @@ static bool queue(struct collectives *collectives, Fb__Engine engine, uint64_t s
         return error_set(error, STATUS_INVALID, "there is no communicator");
     if (!adds && (engine != FB__ENGINE__SEND_RECEIVE || self->ranks != 2))
         return error_set(error, STATUS_INVALID, "%u ranks have no such operation", self->ranks);
+    if (self->bus_gbps <= 0) /* every rank sees the same, as with NCCL's retries running out */
+        return error_set(error, STATUS_INVALID,
+                         "NCCL's transfer: remote process exited or there was a network error");
     double bus_bytes = size_bytes * (adds ? MAX(2.0 * (self->ranks - 1) / self->ranks, 1) : 1);
     struct launch spin = {KERNEL_SPIN,
                           .count = bus_bytes / self->bus_gbps + self->ranks * HOP_S * 1e9};

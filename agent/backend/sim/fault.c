@@ -183,8 +183,10 @@ static bool plant_slow_network(const struct order *order)
         order->gpu->nic_errors = true;
     else if (argument_is(order, "rdma"))
         order->gpu->no_rdma = true;
+    else if (argument_is(order, "dead"))
+        order->gpu->nic_dead = true;
     else
-        return wrong_argument(order, "rate, errors or rdma");
+        return wrong_argument(order, "rate, errors, rdma or dead");
     return need(order, order->gpu->nic_gbits, "RDMA port");
 }
 

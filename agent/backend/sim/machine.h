@@ -44,6 +44,7 @@ struct sim_gpu {
     uint32_t generation, width, nvlinks_active, power_limit_w;
     uint32_t nic_gbits; /* 0 with no RDMA port */
     bool nic_errors;    /* its port loses packets, though it has trained as it should */
+    bool nic_dead;      /* it is active, and carries nothing */
     bool no_rdma;       /* GPUDirect RDMA is off */
     uint32_t numa_node; /* as the firmware tells it */
     double clock_share; /* left by a thermal slowdown */

@@ -71,6 +71,8 @@ static double rail_gbps(struct sim_machine *machine, uint32_t gpu)
 {
     const struct sim_gpu *state = &machine->gpus[gpu];
     double port_gbps = state->nic_gbits / 8.0 * RAIL_SHARE * (state->nic_errors ? 0.4 : 1);
+    if (state->nic_dead)
+        return 0;
     return MIN(port_gbps, host_link_gbps(machine, gpu)) * (state->no_rdma ? NO_RDMA_SHARE : 1);
 }
 
