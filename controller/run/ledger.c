@@ -15,7 +15,8 @@ struct ledger *ledger_create(struct arena *arena, const struct test *test, const
                               *seating,
                               bars,
                               g_array_new(false, false, sizeof(struct entry)),
-                              .worked = arena_alloc(arena, seating->count * sizeof(unsigned))};
+                              .worked = arena_alloc(arena, seating->count * sizeof(unsigned)),
+                              .abroad = arena_alloc(arena, seating->count * sizeof(bool))};
     ledger->seating.seats = g_memdup2(seating->seats, seating->count * sizeof *seating->seats);
     ledger_update_seating(ledger);
     return ledger;
@@ -52,28 +53,35 @@ static bool broke_off(const struct entry *entry)
     return entry->bout.far != NOBODY && entry->cell->failure && !cell_is_corrupt(entry->cell);
 }
 
-/* Both a fault and a rail that carried nothing name a GPU. */
-static bool is_strike(const struct entry *entry)
+/* How much the seat has shown that it can do. */
+enum record {
+    RECORD_BARRED,
+    RECORD_NONE,
+    RECORD_AT_HOME,
+    RECORD_ABROAD,
+};
+
+static enum record record_of(const struct ledger *ledger, int seat)
 {
-    return broke_off(entry) && entry->cell->failure->n_gpus;
+    return ledger->bars[seat]     ? RECORD_BARRED
+           : ledger->abroad[seat] ? RECORD_ABROAD
+           : ledger->worked[seat] ? RECORD_AT_HOME
+                                  : RECORD_NONE;
 }
 
 bool ledger_doubts(const struct ledger *ledger, const struct entry *entry, int seat)
 {
-    return is_strike(entry) && entry->at_fault == NOBODY && ledger->worked[seat] &&
-           ledger->worked[seat] < entry->round;
+    return broke_off(entry) && entry->at_fault == NOBODY && ledger->worked[seat] &&
+           ledger->worked[seat] < entry->round &&
+           record_of(ledger, entry->bout.own) == record_of(ledger, entry->bout.far);
 }
 
-/* The greater, the less a pair's failure looks like that end's doing. */
+/* The greater, the less a pair's failure looks like that end's doing. Of two with one record, it is
+ * the end that has not worked since, or else the one whose host has left. */
 static int alibi(const struct ledger *ledger, const struct entry *entry, int seat)
 {
-    if (ledger->bars[seat])
-        return 0;
-    if (!ledger->worked[seat])
-        return 1;
-    if (!ledger_doubts(ledger, entry, seat))
-        return 4;
-    return ledger->roll.absences[rank_of(ledger, seat)] ? 2 : 3;
+    bool left = ledger->roll.absences[rank_of(ledger, seat)];
+    return 3 * (int)record_of(ledger, seat) + (ledger_doubts(ledger, entry, seat) ? !left : 2);
 }
 
 /* The end that a pair's failure is put down to; NOBODY where it could be either. */
@@ -94,10 +102,11 @@ static void bar_the_sick(struct ledger *ledger)
     g_autofree int *first_partners = g_new0(int, count); /* plus one */
     for (size_t i = 0; i < ledger->entries->len; i++) {
         const struct entry *entry = entry_at(ledger, i);
-        for (int side = 0; side < 2 && is_strike(entry); side++) {
+        for (int side = 0; side < 2 && broke_off(entry); side++) {
             int seat = side ? entry->bout.far : entry->bout.own;
             int partner = side ? entry->bout.own : entry->bout.far;
-            if (!ledger->worked[partner] || ledger->bars[partner] || entry->at_fault == partner)
+            enum record needed = ledger->worked[seat] ? RECORD_ABROAD : RECORD_AT_HOME;
+            if (record_of(ledger, partner) < needed || entry->at_fault == partner)
                 continue;
             if (first_partners[seat] && first_partners[seat] != partner + 1)
                 ledger->bars[seat] = "has failed with two other GPUs";
@@ -107,7 +116,7 @@ static void bar_the_sick(struct ledger *ledger)
     ledger_update_seating(ledger);
 }
 
-static void put(struct ledger *ledger, struct entry entry)
+static void put(struct ledger *ledger, struct entry entry, bool again)
 {
     for (size_t i = 0; i < ledger->entries->len; i++) {
         struct entry *known = entry_at(ledger, i);
@@ -115,7 +124,8 @@ static void put(struct ledger *ledger, struct entry entry)
             known->place.ends.own != entry.place.ends.own ||
             known->place.ends.far != entry.place.ends.far)
             continue;
-        if (cell_is_fault(known->cell))
+        if (cell_is_fault(known->cell) ||
+            (!again && cell_has_figure(known->cell) && cell_has_figure(entry.cell)))
             return;
         if (cell_has_figure(known->cell))
             second_pass_keep_earlier(ledger->arena, known->cell, entry.cell);
@@ -185,8 +195,8 @@ static int seat_at_fault(const struct ledger *ledger, struct bout bout, const st
     return rank_of(ledger, bout.own) == end->failed_rank ? bout.own : bout.far;
 }
 
-bool ledger_enter(struct ledger *ledger, struct bout bout, const struct across_round *plan,
-                  const struct match_end *end)
+bool ledger_enter(struct ledger *ledger, struct bout bout, bool again,
+                  const struct across_round *plan, const struct match_end *end)
 {
     if (!end->figures && end->failure->kind == FB__FAILURE__KIND__UNSUPPORTED) {
         ledger->roll.waivers[end->failed_rank] = arena_strdup(ledger->arena, end->failure->message);
@@ -198,13 +208,18 @@ bool ledger_enter(struct ledger *ledger, struct bout bout, const struct across_r
         end->figures ? end->figures : spread_failure(ledger, scratch, bout, plan->round, end);
     ledger->rounds++;
     for (size_t i = 0; i < plan->n_cells; i++)
-        put(ledger, (struct entry){plan->cells[i], bout,
-                                   make_cell(ledger, plan, &plan->cells[i], figures, end->went),
-                                   ledger->rounds, seat_at_fault(ledger, bout, end)});
+        put(ledger,
+            (struct entry){plan->cells[i], bout,
+                           make_cell(ledger, plan, &plan->cells[i], figures, end->went),
+                           ledger->rounds, seat_at_fault(ledger, bout, end)},
+            again);
     ledger->most_flows = MAX(ledger->most_flows, plan->round->n_flows);
     ledger->failed_rounds += !end->figures;
-    if (bout.far != NOBODY && end->figures)
+    if (bout.far != NOBODY && end->figures) {
         ledger->worked[bout.own] = ledger->worked[bout.far] = ledger->rounds;
+        if (rank_of(ledger, bout.own) != rank_of(ledger, bout.far))
+            ledger->abroad[bout.own] = ledger->abroad[bout.far] = true;
+    }
     if (ledger->failed_rounds >= STRIKES_OUT)
         bar_the_sick(ledger);
     return true;

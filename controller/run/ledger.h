@@ -25,6 +25,7 @@ struct ledger {
     const char **bars; /* by seat: why it is tried no more, in any test; or NULL */
     GArray *entries;   /* of struct entry */
     unsigned *worked;  /* by seat: the last round of a pair with it that ran to its end; or 0 */
+    bool *abroad;      /* by seat: one such round was with another host */
     unsigned rounds, failed_rounds;
     size_t most_flows; /* in a round */
 };
@@ -46,12 +47,12 @@ void ledger_destroy(struct ledger *ledger);
 /* Takes out the seats of hosts that are absent or waived, and those that are barred. */
 void ledger_update_seating(struct ledger *ledger);
 /* Of a match that lost no host. False when the bout must be tried again, without a host that the
- * test has turned out not to apply to. */
-bool ledger_enter(struct ledger *ledger, struct bout bout, const struct across_round *plan,
-                  const struct match_end *end);
+ * test has turned out not to apply to. Only with `again` does a figure replace an earlier one. */
+bool ledger_enter(struct ledger *ledger, struct bout bout, bool again,
+                  const struct across_round *plan, const struct match_end *end);
 
-/* Whether that end of a pair whose round failed has worked before, but has yet to show that it
- * still does. */
+/* Whether that end of a pair whose round failed has worked before but not since, and the other end
+ * does not account for the failure. */
 bool ledger_doubts(const struct ledger *ledger, const struct entry *entry, int seat);
 
 /* What the host lists. `cut_short` is why the job ended before the test did, or NULL. */

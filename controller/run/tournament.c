@@ -315,7 +315,8 @@ static void settle(struct tournament *tournament, struct court *court)
         return;
     if (!end->figures)
         count_failure(tournament, court, end);
-    if (end->lost_host || !ledger_enter(ledger, court->bout.bout, court->plan, end))
+    if (end->lost_host ||
+        !ledger_enter(ledger, court->bout.bout, court->bout.again, court->plan, end))
         g_array_prepend_val(tournament->waiting, court->bout);
     if (court->bout.bout.far == NOBODY && ledger->failed_rounds >= STRIKES_OUT)
         g_array_set_size(tournament->waiting, 0);

@@ -162,6 +162,46 @@ static void of_two_hosts_the_one_that_leaves_after_a_failure_is_blamed(void **st
     finish(&game);
 }
 
+static bool once(struct game *game, uint32_t rank, const Fb__Round *round)
+{
+    const Fb__Flow *flow = round->flows[0];
+    return flow->rank == 2 && flow->dst->rank == 1 && flow->initiator == 0 && flow->dst->index == 1;
+}
+
+static void clearing_the_ends_of_a_failure_leaves_their_figures_as_they_were(void **state)
+{
+    struct game game = {WRITE, 3, once, .kind = FB__FAILURE__KIND__ERROR};
+    play(&game);
+    assert_int_equal(blamed(&game, 2), GPU_BIT(0));
+    for (uint32_t rank = 0; rank < game.hosts; rank++)
+        for (size_t i = 0; i < game.results[rank].results[0]->n_cells; i++)
+            assert_int_equal(game.results[rank].results[0]->cells[i]->n_attempts, 0);
+    finish(&game);
+}
+
+static bool to_or_from_one_host(struct game *game, uint32_t rank, const Fb__Round *round)
+{
+    const Fb__Flow *flow = round->flows[0];
+    return flow->rank == rank && (flow->src->rank == 1) != (flow->dst->rank == 1);
+}
+
+/* As with another IMEX channel: its own GPUs reach each other. */
+static void a_host_that_shares_with_no_other_is_left_out(void **state)
+{
+    for (size_t hosts = 3; hosts <= HOSTS_MAX; hosts++) {
+        struct game game = {WRITE, hosts, to_or_from_one_host,
+                            .kind = FB__FAILURE__KIND__UNMEASURED};
+        play(&game);
+        for (uint32_t rank = 0; rank < hosts; rank++) {
+            const Fb__TestResult *result = game.results[rank].results[0];
+            assert_int_equal(result->status == FB__TEST_RESULT__STATUS__OK, rank != 1);
+            assert_true(rank == 1 || g_str_has_prefix(result->reason, "without h1/"));
+            assert_int_equal(blamed(&game, rank), 0);
+        }
+        finish(&game);
+    }
+}
+
 static bool always(struct game *game, uint32_t rank, const Fb__Round *round)
 {
     return true;
@@ -198,6 +238,8 @@ int main(void)
         cmocka_unit_test(every_worker_lets_go_of_a_lost_host_before_the_next_round),
         cmocka_unit_test(a_gpu_that_breaks_in_its_last_round_is_blamed_and_not_its_sender),
         cmocka_unit_test(of_two_hosts_the_one_that_leaves_after_a_failure_is_blamed),
+        cmocka_unit_test(clearing_the_ends_of_a_failure_leaves_their_figures_as_they_were),
+        cmocka_unit_test(a_host_that_shares_with_no_other_is_left_out),
         cmocka_unit_test(hosts_that_wait_for_each_other_in_nccl_have_no_gpu_blamed),
         cmocka_unit_test(a_gpu_error_on_a_rail_is_its_own_hosts),
     };
