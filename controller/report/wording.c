@@ -46,6 +46,16 @@ const char *wording_source(struct arena *arena, const struct report *report,
     return arena_printf(arena, "IMPORTED: %s were measured by another tool.", whose);
 }
 
+/* A run makes one pass for each reach of its tests, and perhaps a second pass. */
+static bool was_resumed(const struct run_info *run)
+{
+    const Fb__JobRequest *request = run->plan->request;
+    unsigned reaches = request->soak_s || !request->n_tests ? 1U << REACH_HOST : 0;
+    for (size_t i = 0; i < request->n_tests; i++)
+        reaches |= 1U << test_reach(catalogue_find(request->tests[i]));
+    return run->attempts - MIN(run->second_passes, 1) != (uint32_t)__builtin_popcount(reaches);
+}
+
 const char *wording_run(struct arena *arena, const struct run_info *run)
 {
     const Fb__JobRequest *request = run->plan->request;
@@ -61,8 +71,7 @@ const char *wording_run(struct arena *arena, const struct run_info *run)
     g_string_append_printf(line, ", %s", started);
     if (run->state != RUN_DONE) {
         g_string_append_printf(line, ", %s", run_state_name(run->state));
-    } else if (run->attempts - MIN(run->second_passes, 1) == 1 && !run->detached &&
-               !run->plan->imported_files) {
+    } else if (!was_resumed(run) && !run->detached && !run->plan->imported_files) {
         g_autofree char *took = text_duration((double)(run->ended_ms - run->started_ms) / 1000);
         g_string_append_printf(line, ", in %s", took);
     }

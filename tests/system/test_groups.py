@@ -239,6 +239,7 @@ def test_a_hosts_own_tests_keep_their_evidence_beside_multinode_ones(fleetbw, st
     report = fleetbw.json("run", *targets(hosts), "--suite", "quick", "-t", RAILS, status=1)
     assert blamed(report) == [("pcie_width", "fail", hosts[1].address, [6])]
     assert all(test["status"] == "ok" for host in report["hosts"] for test in host["tests"])
+    assert " UTC, in " in fleetbw("report", status=1).stdout
 
 
 def test_a_retry_forms_the_whole_group_again(fleetbw, start_trays, start_agent):
