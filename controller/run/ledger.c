@@ -182,17 +182,19 @@ static Fb__Cell **spread_failure(struct ledger *ledger, struct arena *arena, str
     return figures;
 }
 
-/* A crash is its own host's doing. So is a GPU's error on a rail, where no memory is shared. */
+/* A crash is its own host's doing. So is any fault of a host that has touched no other's memory. */
 static int seat_at_fault(const struct ledger *ledger, struct bout bout, const struct match_end *end)
 {
     if (end->figures || bout.far == NOBODY ||
         rank_of(ledger, bout.own) == rank_of(ledger, bout.far))
         return NOBODY;
+    int seat = rank_of(ledger, bout.own) == end->failed_rank ? bout.own : bout.far;
     bool rail = ledger->test->pattern == PATTERN_ACROSS_RAIL;
-    if (end->failure->kind != FB__FAILURE__KIND__CRASH &&
-        !(rail && end->failure->kind == FB__FAILURE__KIND__ERROR))
-        return NOBODY;
-    return rank_of(ledger, bout.own) == end->failed_rank ? bout.own : bout.far;
+    bool apart = !end->went || (seat == bout.far && !rail && !ledger->test->bidirectional);
+    Fb__Failure__Kind kind = end->failure->kind;
+    bool own = kind == FB__FAILURE__KIND__CRASH || (kind == FB__FAILURE__KIND__HANG && apart) ||
+               (kind == FB__FAILURE__KIND__ERROR && (apart || rail));
+    return own ? seat : NOBODY;
 }
 
 bool ledger_enter(struct ledger *ledger, struct bout bout, bool again,

@@ -138,15 +138,16 @@ static void test_ends_of_failures(struct planner *planner)
     }
 }
 
-/* A slow cell that no slow GPU accounts for, or a crowded round that gave nothing. */
+/* A cell that is slow, or that has no figure through no fault, and that no GPU accounts for. */
 static bool is_unexplained(const struct planner *planner, const struct entry *entry)
 {
     struct bout ends = entry->place.ends;
     bool pair = entry->bout.far != NOBODY;
+    if (pair && !(is_healthy(planner, ends.own) && is_healthy(planner, ends.far)))
+        return false;
     if (!cell_has_figure(entry->cell))
-        return !pair && !cell_is_fault(entry->cell) && planner->ledger->failed_rounds == 1;
-    return entry->cell->value < planner->bar && !entry->cell->n_attempts &&
-           (!pair || (is_healthy(planner, ends.own) && is_healthy(planner, ends.far)));
+        return !cell_is_fault(entry->cell) && (pair || planner->ledger->failed_rounds == 1);
+    return entry->cell->value < planner->bar && !entry->cell->n_attempts;
 }
 
 GArray *rematch_plan(const struct ledger *ledger, bool by_speed)

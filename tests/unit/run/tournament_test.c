@@ -179,6 +179,32 @@ static void clearing_the_ends_of_a_failure_leaves_their_figures_as_they_were(voi
     finish(&game);
 }
 
+static bool once_at_the_far_end(struct game *game, uint32_t rank, const Fb__Round *round)
+{
+    bool fails = !game->struck && rank == 1 && round->flows[0]->rank == 0;
+    game->struck |= fails;
+    return fails;
+}
+
+static void a_hang_on_the_host_that_only_lends_its_memory_is_its_own(void **state)
+{
+    struct game game = {WRITE, 3, once_at_the_far_end, .kind = FB__FAILURE__KIND__HANG};
+    play(&game);
+    assert_int_equal(blamed(&game, 0), 0);
+    assert_int_equal(blamed(&game, 1), GPU_BIT(0));
+    finish(&game);
+}
+
+static void a_pair_of_healthy_gpus_that_gave_no_figure_is_measured_again(void **state)
+{
+    struct game game = {RAILS, 3, once_at_the_far_end, .kind = FB__FAILURE__KIND__UNMEASURED};
+    play(&game);
+    assert_true(game.struck);
+    for (uint32_t rank = 0; rank < game.hosts; rank++)
+        assert_int_equal(game.results[rank].results[0]->status, FB__TEST_RESULT__STATUS__OK);
+    finish(&game);
+}
+
 static bool to_or_from_one_host(struct game *game, uint32_t rank, const Fb__Round *round)
 {
     const Fb__Flow *flow = round->flows[0];
@@ -240,6 +266,8 @@ int main(void)
         cmocka_unit_test(of_two_hosts_the_one_that_leaves_after_a_failure_is_blamed),
         cmocka_unit_test(clearing_the_ends_of_a_failure_leaves_their_figures_as_they_were),
         cmocka_unit_test(a_host_that_shares_with_no_other_is_left_out),
+        cmocka_unit_test(a_hang_on_the_host_that_only_lends_its_memory_is_its_own),
+        cmocka_unit_test(a_pair_of_healthy_gpus_that_gave_no_figure_is_measured_again),
         cmocka_unit_test(hosts_that_wait_for_each_other_in_nccl_have_no_gpu_blamed),
         cmocka_unit_test(a_gpu_error_on_a_rail_is_its_own_hosts),
     };
