@@ -3,7 +3,7 @@
 
 Usable is from the start of navigation until a frame that holds every host's tile has been drawn,
 and the page's thread is free again. The browser's cache is off. One host in fifty has failed.
-CPU is that of the browser and the console together, and changes little on a busy machine.
+CPU is that of the browser and the console together. Run it on an idle machine.
 """
 
 import argparse

@@ -80,6 +80,7 @@ def test_a_session_is_a_guarded_cookie(console):
     session["headers"]["Origin"] = f"http://127.0.0.1:{console.port}"
     console.post("selection", {}, **session)
     console.ask("DELETE", "session", status=204, **session)
+    console.ask("GET", "session", status=204, quiet="true", **session)
     console.refused(401, "GET", "session", **session)
     assert console.refused(401, "POST", "session", {"token": "no"}, token=None)["field"] == "token"
     assert OPERATOR not in console.refused(400, "POST", "session", OPERATOR)["message"]
