@@ -146,8 +146,8 @@ static Fb__Cell *make_cell(struct ledger *ledger, const struct across_round *pla
         cell->hosts->src = (char *)ledger->roll.names[place->src_rank];
     if (place->dst_rank != place->rank)
         cell->hosts->dst = (char *)ledger->roll.names[place->dst_rank];
-    bool dead_rail = cell->failure && went && ledger->test->pattern == PATTERN_ACROSS_RAIL;
-    if ((cell_is_fault(cell) || dead_rail) && place->ends.own != NOBODY)
+    bool dead_rail = went && ledger->test->pattern == PATTERN_ACROSS_RAIL;
+    if (cell->failure && (cell_is_fault(cell) || dead_rail) && place->ends.own != NOBODY)
         MESSAGE_APPEND(ledger->arena, cell->failure, gpus,
                        ledger->seating.seats[place->ends.own].index);
     return cell;
