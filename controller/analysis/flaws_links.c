@@ -201,9 +201,48 @@ bool flaw_acs(const struct inquiry *inquiry, int index, struct flaw *flaw)
     return false;
 }
 
+/* The port that serves the GPU, unless it is borrowed from a neighbour; or NULL. */
+static const Fb__Nic *own_port(const Fb__HostFacts *facts, uint32_t gpu)
+{
+    for (size_t i = 0; i < facts->n_nics; i++) {
+        const Fb__Nic *nic = facts->nics[i];
+        if (nic->has_nearest_gpu && nic->nearest_gpu == gpu && facts->gpus[gpu]->nic &&
+            g_strcmp0(nic->name, facts->gpus[gpu]->nic) == 0)
+            return nic;
+    }
+    return NULL;
+}
+
+/* NCCL borrows another port then, so no figure need show it. Some hosts cable only every other. */
+static bool flaw_port_down(const struct inquiry *inquiry, uint32_t gpu, struct flaw *flaw)
+{
+    const Fb__HostFacts *facts = inquiry->facts;
+    if (own_port(facts, gpu))
+        return false;
+    for (size_t i = 0; i < facts->n_nics; i++) {
+        const Fb__Nic *nic = facts->nics[i];
+        if (!nic->has_nearest_gpu || nic->nearest_gpu != gpu || !nic->name || !nic->state ||
+            g_str_equal(nic->state, "active"))
+            continue;
+        size_t served = 0;
+        for (uint32_t other = 0; other < inquiry->gpus; other++) {
+            const Fb__Nic *port = own_port(facts, other);
+            served += port && g_strcmp0(port->link_layer, nic->link_layer) == 0;
+        }
+        if (2 * served > inquiry->gpus)
+            return flaw_set(flaw, VERDICT_WARN, EXPECTED_BY_SIBLINGS,
+                            arena_printf(inquiry->arena,
+                                         "its NIC %s is not active, as those of %zu other GPUs are",
+                                         nic->name, served));
+    }
+    return false;
+}
+
 /* A port's rate alone only warns: it takes traffic that was slow to fail it. */
 bool flaw_nic(const struct inquiry *inquiry, int index, struct flaw *flaw)
 {
+    if (flaw_port_down(inquiry, index, flaw))
+        return true;
     const Fb__Gpu *gpu = inquiry->facts->gpus[index];
     const Fb__SlotNorm *slot = inquiry_slot(inquiry, index);
     /* Two hosts are too few to show a design, but the slower one's port holds up their rail. */

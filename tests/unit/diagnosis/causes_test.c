@@ -191,6 +191,28 @@ static void physics_alone_fails_bare_metal_and_only_warns_a_virtual_machine(void
     assert_one_finding(host, VERDICT_WARN, CAUSE_SLOW_HOST_LINK, 1);
 }
 
+static void unplug(Fb__HostFacts *facts, size_t gpu)
+{
+    facts->nics[gpu]->state = "down";
+    facts->nics[gpu]->gbits = 0;
+    facts->gpus[gpu]->nic = facts->nics[gpu ^ 1]->name;
+}
+
+/* NCCL borrows the neighbour's port, and one rail at a time runs at full speed on it. */
+static void a_port_that_is_down_warns_unless_half_are(void **state)
+{
+    struct ward *ward = *state;
+    struct host_result *one = ward_add(ward, "hgx-h100", H2D, NULL, NULL);
+    struct host_result *half = ward_add(ward, "hgx-h100", H2D, NULL, NULL);
+    unplug(one->facts, 2);
+    for (size_t gpu = 0; gpu < 8; gpu += 2)
+        unplug(half->facts, gpu);
+    ward_judge(ward, NULL);
+    assert_evidence(assert_one_finding(one, VERDICT_WARN, CAUSE_SLOW_NETWORK, GPU_BIT(2)),
+                    "Port 1 of mlx5_2 is down");
+    assert_no_finding(half);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -207,6 +229,7 @@ int main(void)
         ward_test(a_busy_host_is_judged_by_its_facts),
         ward_test(figures_forced_from_a_gpu_in_use_only_warn),
         ward_test(physics_alone_fails_bare_metal_and_only_warns_a_virtual_machine),
+        ward_test(a_port_that_is_down_warns_unless_half_are),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
