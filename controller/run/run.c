@@ -88,10 +88,10 @@ static void on_dialling(void *context, size_t index)
     member->state = HOST_RUNNING;
     /* Whatever becomes of a second pass, the host has its first figures. */
     if (run->writer)
-        writer_update_host(run->writer,
-                           &(struct host_update){member->duty->position, run->attempt,
-                                                 run->second_pass ? HOST_DONE : HOST_RUNNING,
-                                                 .job_open = true, .reason = ""});
+        writer_update_host(
+            run->writer, &(struct host_update){member->duty->position, run->attempt,
+                                               run->second_pass ? HOST_DONE : HOST_RUNNING,
+                                               .job_open = run->reach == REACH_HOST, .reason = ""});
 }
 
 static void on_request(void *context, size_t index, struct arena *arena, Fb__JobRequest *request)

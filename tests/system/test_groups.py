@@ -207,6 +207,7 @@ def test_every_worker_lets_go_when_the_controller_ends(fleetbw, start_trays, num
         tray.wait_for_log(r"job \S+ ended: cancelled")
     wait_until_idle(trays)
     assert {host["state"] for host in fleetbw.json("report", status=3)["hosts"]} == {state}
+    assert "no job left to collect" in fleetbw("attach", 1, status=3).stderr
 
 
 def test_two_controllers_that_want_overlapping_groups_take_turns(fleetbw, start_trays):
