@@ -36,8 +36,7 @@ bool api_inventory(struct call *call);
 /* api_checks.c */
 bool api_tests(struct call *call);
 bool api_selection(struct call *call);
-bool api_prepare_check(struct call *call);
-bool api_launch_check(struct call *call);
+bool api_start_check(struct call *call);
 bool api_cancel_check(struct call *call);
 bool api_follow_run(struct call *call);
 

@@ -96,7 +96,7 @@ static Fb__RunPlan *make_plan(struct call *call, json_t *body)
     return plan->criteria && choose_tests(call, body, plan) ? plan : NULL;
 }
 
-bool api_prepare_check(struct call *call)
+bool api_start_check(struct call *call)
 {
     static const struct member MEMBERS[] = {
         {"select", MEMBER_OBJECT, true},  {"suite", MEMBER_TEXT, false},
@@ -116,36 +116,21 @@ bool api_prepare_check(struct call *call)
         return call_refuse(call, 400, "select", "that selects no host");
     int64_t id = 0;
     struct error error;
-    call->handover = checks_prepare(call->service->checks, plan, targets, &id, &error);
-    if (!call->handover)
+    if (!checks_start(call->service->checks, plan, targets, &id, &error))
         return error.status == STATUS_BUSY ? call_refuse(call, 503, NULL, "%s", error.message)
                                            : call_fail(call, "labels", &error);
-    /* The run is stored, so it is launched even if it cannot be described. */
     json_t *run = api_describe_run(call, id);
-    if (run)
-        call_reply_json(call, 201, run);
-    return true;
-}
-
-bool api_launch_check(struct call *call)
-{
-    struct error error;
-    if (check_launch(call->handover, &error))
-        return true;
-    error.status = STATUS_FAILED; /* such as missing certificates, which no request can mend */
-    return call_fail(call, NULL, &error);
+    return run && call_reply_json(call, 201, run);
 }
 
 bool api_cancel_check(struct call *call)
 {
     int64_t id = *(const int64_t *)call->handover;
-    struct run *run = checks_find(call->service->checks, id);
-    if (!run)
+    if (!checks_cancel(call->service->checks, id))
         return call_refuse(
             call, 409, "id",
             "this console is not running run %" PRId64 ": it has ended, or is a command's", id);
     text_line(stderr, "Run %" PRId64 " is being cancelled by %s.", id, call->holder);
-    run_cancel(run);
     call->reply.status = 202;
     return true;
 }

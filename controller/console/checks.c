@@ -4,22 +4,35 @@
 
 #include "report/text.h"
 
+enum {
+    CHECKS_MAX = 16,
+    PROGRESS_MS = 100
+};
+
 struct check {
     struct checks *checks;
-    int64_t id; /* 0 until it is stored; the mutex guards it */
     struct store *store;
     struct agenda *agenda;
     struct run *run;
+    uv_loop_t loop;
+    uv_async_t cancel;
+    uv_timer_t timer;
+    struct error error;
+
+    /* The mutex guards these. */
+    int64_t id; /* 0 until it is stored */
+    bool cancellable;
+    struct run_progress progress;
 };
 
 struct checks {
-    uv_loop_t *loop;
     const struct scope *scope;
     struct standing *standing;
-    GMutex mutex; /* guards the list */
+
+    GMutex mutex; /* guards the rest */
+    GCond ended;
     GPtrArray *list;
     bool closing;
-
     /* A full disk fails them all alike, so the latest few are enough. */
     struct {
         int64_t id;
@@ -27,132 +40,200 @@ struct checks {
     } problems[CHECKS_MAX];
 };
 
-struct checks *checks_create(uv_loop_t *loop, const struct scope *scope, struct standing *standing)
+struct checks *checks_create(const struct scope *scope, struct standing *standing)
 {
     struct checks *checks = g_new(struct checks, 1);
-    *checks = (struct checks){loop, scope, standing, .list = g_ptr_array_new()};
+    *checks = (struct checks){scope, standing, .list = g_ptr_array_new()};
     g_mutex_init(&checks->mutex);
+    g_cond_init(&checks->ended);
     return checks;
+}
+
+/* The mutex is held. */
+static void cancel(struct check *check)
+{
+    if (check->cancellable)
+        uv_async_send(&check->cancel);
 }
 
 void checks_cancel_all(struct checks *checks)
 {
-    checks->closing = true;
     g_mutex_lock(&checks->mutex);
-    for (size_t i = 0; i < checks->list->len; i++) {
-        const struct check *check = checks->list->pdata[i];
-        if (check->run)
-            run_cancel(check->run);
-    }
+    checks->closing = true;
+    for (size_t i = 0; i < checks->list->len; i++)
+        cancel(checks->list->pdata[i]);
     g_mutex_unlock(&checks->mutex);
 }
 
 void checks_destroy(struct checks *checks)
 {
+    g_mutex_lock(&checks->mutex);
+    while (checks->list->len)
+        g_cond_wait(&checks->ended, &checks->mutex);
+    g_mutex_unlock(&checks->mutex);
     g_ptr_array_unref(checks->list);
+    g_cond_clear(&checks->ended);
     g_mutex_clear(&checks->mutex);
     g_free(checks);
+}
+
+static void on_cancel(uv_async_t *async)
+{
+    const struct check *check = async->data;
+    run_cancel(check->run);
+}
+
+static void on_tick(uv_timer_t *timer)
+{
+    struct check *check = timer->data;
+    g_mutex_lock(&check->checks->mutex);
+    run_read_progress(check->run, &check->progress);
+    g_mutex_unlock(&check->checks->mutex);
+}
+
+static void on_done(void *context, enum run_state state, const struct error *error)
+{
+    struct check *check = context;
+    check->error = *error;
+    if (error->status == STATUS_OK)
+        text_line(stderr, "Run %" PRId64 " is %s.", check->id, run_state_name(state));
+    else if (check->id)
+        text_line(stderr, "fleetbw: run %" PRId64 " failed: %s", check->id, error->message);
+    g_mutex_lock(&check->checks->mutex);
+    check->cancellable = false;
+    g_mutex_unlock(&check->checks->mutex);
+    uv_close((uv_handle_t *)&check->cancel, NULL);
+    uv_close((uv_handle_t *)&check->timer, NULL);
 }
 
 static void check_destroy(struct check *check)
 {
     struct checks *checks = check->checks;
     store_close(check->store);
-    g_mutex_lock(&checks->mutex);
-    g_ptr_array_remove(checks->list, check);
-    g_mutex_unlock(&checks->mutex);
     agenda_destroy(check->agenda);
+    standing_nudge(checks->standing);
+    g_mutex_lock(&checks->mutex);
+    if (check->id) {
+        checks->problems[check->id % CHECKS_MAX].id = check->id;
+        checks->problems[check->id % CHECKS_MAX].error = check->error;
+    }
+    g_ptr_array_remove(checks->list, check);
     g_free(check);
+    g_cond_signal(&checks->ended);
+    g_mutex_unlock(&checks->mutex);
 }
 
-struct check *checks_prepare(struct checks *checks, const Fb__RunPlan *plan, GPtrArray *targets,
-                             int64_t *id, struct error *error)
+static void run_out(struct check *check)
+{
+    uv_run(&check->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&check->loop);
+}
+
+static void *carry_out(void *check)
+{
+    run_out(check);
+    check_destroy(check);
+    return NULL;
+}
+
+/* True once the run is stored, and its loop has only to be run. */
+static bool prepare(struct check *check)
+{
+    const struct scope *scope = check->checks->scope;
+    if (!(check->store = store_open(scope->home, true, &check->error)))
+        return false;
+    int status = uv_loop_init(&check->loop);
+    if (status < 0)
+        return error_set(&check->error, STATUS_FAILED, "cannot start a check: %s",
+                         uv_strerror(status));
+    const struct run_setup setup = {check->agenda, check->store, .tls_dir = scope->tls_dir};
+    check->run =
+        run_start(&check->loop, &setup,
+                  &(struct run_observer){.on_done = on_done, .context = check}, &check->error);
+    if (check->run) {
+        uv_async_init(&check->loop, &check->cancel, on_cancel);
+        uv_timer_init(&check->loop, &check->timer);
+        check->cancel.data = check->timer.data = check;
+        uv_timer_start(&check->timer, on_tick, PROGRESS_MS, PROGRESS_MS);
+    } else { /* such as missing certificates, which no request can mend */
+        check->error.status = STATUS_FAILED;
+    }
+    if (!check->agenda->run.id)
+        run_out(check);
+    return check->agenda->run.id != 0;
+}
+
+bool checks_start(struct checks *checks, const Fb__RunPlan *plan, GPtrArray *targets, int64_t *id,
+                  struct error *error)
 {
     struct check *check = g_new(struct check, 1);
     *check = (struct check){checks, .agenda = agenda_create(plan, targets)};
-    struct run_info *info = &check->agenda->run;
     g_mutex_lock(&checks->mutex);
     bool room = checks->list->len < CHECKS_MAX;
     if (room)
         g_ptr_array_add(checks->list, check);
     g_mutex_unlock(&checks->mutex);
     if (!room)
-        error_set(error, STATUS_BUSY, "%d checks are running; wait for one to end, or cancel one",
-                  CHECKS_MAX);
-    if (!room || !(check->store = store_open(checks->scope->home, true, error)) ||
-        !store_create_run(check->store, info->uuid, info->plan, targets, g_get_real_time() / 1000,
-                          &info->id, error)) {
-        check_destroy(check);
-        return NULL;
-    }
-    g_mutex_lock(&checks->mutex);
-    *id = check->id = info->id;
-    g_mutex_unlock(&checks->mutex);
-    return check;
-}
-
-static void on_done(void *context, enum run_state state, const struct error *error)
-{
-    struct check *check = context;
-    struct checks *checks = check->checks;
-    if (error->status == STATUS_OK) {
-        text_line(stderr, "Run %" PRId64 " is %s.", check->id, run_state_name(state));
-    } else {
-        text_line(stderr, "fleetbw: run %" PRId64 " failed: %s", check->id, error->message);
-        checks->problems[check->id % CHECKS_MAX].id = check->id;
-        checks->problems[check->id % CHECKS_MAX].error = *error;
-    }
-    check_destroy(check);
-    standing_nudge(checks->standing);
-}
-
-bool check_launch(struct check *check, struct error *error)
-{
-    struct checks *checks = check->checks;
-    const struct run_setup setup = {check->agenda, check->store, .tls_dir = checks->scope->tls_dir};
-    check->run = run_start(checks->loop, &setup,
-                           &(struct run_observer){.on_done = on_done, .context = check}, error);
-    if (!check->run) {
-        store_delete_run(check->store, check->id, &(struct error){0});
+        error_set(&check->error, STATUS_BUSY,
+                  "%d checks are running; wait for one to end, or cancel one", CHECKS_MAX);
+    if (!room || !prepare(check)) {
+        *error = check->error;
         check_destroy(check);
         return false;
     }
-    const struct run_info *info = &check->agenda->run;
-    size_t hosts = check->agenda->hosts->len;
-    g_autofree char *work = text_of_plan(info->plan);
-    text_line(stderr, "Run %" PRId64 ": %s on %zu host%s, by %s.", info->id, work, hosts,
-              text_plural(hosts), info->plan->started_by);
+    g_mutex_lock(&checks->mutex);
+    *id = check->id = check->agenda->run.id;
+    check->cancellable = true;
     if (checks->closing)
-        run_cancel(check->run);
+        cancel(check);
+    g_mutex_unlock(&checks->mutex);
+    g_autofree char *work = text_of_plan(plan);
+    text_line(stderr, "Run %" PRId64 ": %s on %u host%s, by %s.", *id, work, targets->len,
+              text_plural(targets->len), plan->started_by);
+    g_thread_unref(g_thread_new("check", carry_out, check));
     return true;
 }
 
-/* Only the loop may use what it finds, as only the loop ends a stored check. */
-static struct check *find(struct checks *checks, int64_t id)
+/* The mutex is held. */
+static struct check *find(const struct checks *checks, int64_t id)
 {
-    struct check *found = NULL;
-    g_mutex_lock(&checks->mutex);
     for (size_t i = 0; i < checks->list->len; i++)
         if (((struct check *)checks->list->pdata[i])->id == id)
-            found = checks->list->pdata[i];
-    g_mutex_unlock(&checks->mutex);
-    return found;
+            return checks->list->pdata[i];
+    return NULL;
 }
 
 bool checks_have(struct checks *checks, int64_t id)
 {
-    return find(checks, id);
+    return checks_read_progress(checks, id, &(struct run_progress){0});
 }
 
-struct run *checks_find(struct checks *checks, int64_t id)
+bool checks_cancel(struct checks *checks, int64_t id)
 {
+    g_mutex_lock(&checks->mutex);
+    struct check *check = find(checks, id);
+    if (check)
+        cancel(check);
+    g_mutex_unlock(&checks->mutex);
+    return check;
+}
+
+bool checks_read_progress(struct checks *checks, int64_t id, struct run_progress *progress)
+{
+    g_mutex_lock(&checks->mutex);
     const struct check *check = find(checks, id);
-    return check ? check->run : NULL;
+    if (check)
+        *progress = check->progress;
+    g_mutex_unlock(&checks->mutex);
+    return check;
 }
 
-const char *checks_problem(const struct checks *checks, int64_t id)
+struct error checks_problem(struct checks *checks, int64_t id)
 {
-    return checks->problems[id % CHECKS_MAX].id == id
-               ? checks->problems[id % CHECKS_MAX].error.message
-               : NULL;
+    struct error problem = {STATUS_OK, ""};
+    g_mutex_lock(&checks->mutex);
+    if (checks->problems[id % CHECKS_MAX].id == id)
+        problem = checks->problems[id % CHECKS_MAX].error;
+    g_mutex_unlock(&checks->mutex);
+    return problem;
 }

@@ -142,9 +142,7 @@ static json_t *describe_progress(struct feed *feed)
                                              : open                         ? STAGE_MEASURING
                                                                             : STAGE_JUDGING,
                                     .share = 1 - (double)open / (double)MAX(sighting->hosts, 1)};
-    const struct run *run = checks_find(feed->feeds->checks, feed->run_id);
-    if (run)
-        run_read_progress(run, &progress);
+    checks_read_progress(feed->feeds->checks, feed->run_id, &progress);
     return json_pack("{ss sf sI sO sb}", "stage", STAGES[progress.stage], "share", progress.share,
                      "hosts", (json_int_t)sighting->hosts, "states", sighting->states, "cancelling",
                      progress.cancelling);
@@ -162,11 +160,13 @@ static void take_in(struct feed *feed)
             json_array_get(change, 1), feed->clock);
     }
     revise(&feed->progress, describe_progress(feed), feed->clock);
-    if (sighting->state != RUN_RUNNING && !sighting->partial && !checks_have(checks, feed->run_id))
-        revise(&feed->done,
-               json_pack("{ss ss*}", "state", run_state_name(sighting->state), "problem",
-                         checks_problem(checks, feed->run_id)),
-               feed->clock);
+    if (sighting->state == RUN_RUNNING || sighting->partial || checks_have(checks, feed->run_id))
+        return;
+    const struct error problem = checks_problem(checks, feed->run_id);
+    revise(&feed->done,
+           json_pack("{ss ss*}", "state", run_state_name(sighting->state), "problem",
+                     problem.status == STATUS_OK ? NULL : problem.message),
+           feed->clock);
 }
 
 static void look(void *context)

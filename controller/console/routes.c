@@ -34,8 +34,7 @@ static const struct route ROUTES[] = {
     {"POST", API "selection", CLEARANCE_VIEW, "", api_selection, .body_max_bytes = JSON_MAX_BYTES},
 
     {"GET", API "runs", CLEARANCE_VIEW, PAGED, .work = api_runs},
-    {"POST", API "runs", CLEARANCE_OPERATE, "", api_prepare_check, api_launch_check,
-     .body_max_bytes = JSON_MAX_BYTES},
+    {"POST", API "runs", CLEARANCE_OPERATE, "", api_start_check, .body_max_bytes = JSON_MAX_BYTES},
     {"POST", API "runs/*/cancel", CLEARANCE_OPERATE, "", api_run, api_cancel_check,
      .body_max_bytes = SIGN_IN_MAX_BYTES},
     {"GET", API "runs/*/events", CLEARANCE_VIEW, "", api_find_run, .then = api_follow_run},

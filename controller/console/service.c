@@ -14,7 +14,7 @@ struct service *service_create(uv_loop_t *loop, const struct scope *scope, struc
     *service = (struct service){scope, access, directory_create(scope->targets),
                                 .shelf = shelf_create(), .workers = workers_create(loop)};
     service->standing = standing_start(scope, service->directory);
-    service->checks = checks_create(loop, scope, service->standing);
+    service->checks = checks_create(scope, service->standing);
     service->feeds = feeds_create(loop, scope->home, service->workers, service->checks);
     return service;
 }

@@ -430,10 +430,10 @@ static void open_writer(struct run *run)
 {
     struct agenda *agenda = run->setup.agenda;
     struct run_info *info = &agenda->run;
-    bool resumed = info->attempts > 0;
+    bool resumed = info->id != 0;
     struct error error;
-    if (!info->id && !store_create_run(run->setup.store, info->uuid, info->plan, agenda->targets,
-                                       now_ms(), &info->id, &error)) {
+    if (!resumed && !store_create_run(run->setup.store, info->uuid, info->plan, agenda->targets,
+                                      now_ms(), &info->id, &error)) {
         fail(run, &error);
         return;
     }
