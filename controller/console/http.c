@@ -269,10 +269,12 @@ static int on_writable(struct connection *connection)
     if (size_bytes == 0)
         return 0;
     connection->written_ms = uv_now(connection->http->loop);
-    return lws_write(connection->wsi, (unsigned char *)chunk->str + LWS_PRE, size_bytes,
-                     LWS_WRITE_HTTP) < 0
-               ? -1
-               : 0;
+    if (lws_write(connection->wsi, (unsigned char *)chunk->str + LWS_PRE, size_bytes,
+                  LWS_WRITE_HTTP) < 0)
+        return -1;
+    /* At once, since libwebsockets 4.3 hangs up on a request that comes before this call. */
+    bool complete = connection->head_sent && connection->body_sent;
+    return complete && connection->keep_alive ? finish(connection) : 0;
 }
 
 static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *user, void *in,
