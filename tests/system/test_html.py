@@ -60,6 +60,12 @@ def show_host(browser, name):
     assert browser.texts(".host h2 bdi") == [name]
 
 
+def test_storage_is_listed_by_gpu_and_not_among_the_pairs(fleetbw, page):
+    browser = page(*simulate("gh200", work=("-p", "storage", "--storage-dir", fleetbw.folder)))
+    assert browser.texts(".gpus tbody th") == [f"storage_to_device_read_{way}"
+                                               for way in ("direct", "staged")]
+
+
 def test_a_narrow_link_is_picked_out_with_what_a_claim_needs(fleetbw, page):
     browser = page(*simulate("hgx-h100", "pcie_width:3"), status=1)
     report = fleetbw.json("report", status=1)

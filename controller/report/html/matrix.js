@@ -72,7 +72,7 @@ function inOrder(places) {
 /** Whether its cells are pairs of GPUs. @param {Test} test */
 export function isPairwise(test) {
   return test.cells.some(({ src, dst }) => src !== dst && [src, dst].every(
-    (place) => place !== 'host' && place !== 'all'));
+    (place) => !['host', 'all', 'storage'].includes(place)));
 }
 
 /** @param {Test} test one whose cells are pairs */
