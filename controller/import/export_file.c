@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "common/catalogue.h"
 #include "common/source.h"
 #include "import/export_host.h"
 #include "import/json_piece.h"
@@ -52,18 +51,12 @@ static void adopt_request(struct intake *intake, json_t *run)
     Fb__RunPlan *plan = intake->import->plan;
     plan->request = message_new(arena, &fb__job_request__descriptor);
     plan->suite = "";
-    json_t *gpus = json_object_get(run, "gpus");
-    if (plan->imported_files > 1 && json_array_size(gpus))
-        intake_warn(intake, "its run chose some GPUs, and among other files the rest may be taken "
-                            "for faulty; import it alone");
     if (plan->imported_files > 1 || intake->file_hosts)
         return;
     const char *suite = json_piece_text(run, "suite");
     plan->suite = arena_strdup(arena, suite ? suite : "");
     plan->request->soak_s = CLAMP(json_piece_count(json_object_get(run, "soak_s")), 0, UINT32_MAX);
-    for (size_t i = 0; i < MIN(json_array_size(gpus), GPUS_MAX); i++)
-        MESSAGE_APPEND(arena, plan->request, gpus,
-                       CLAMP(json_piece_count(json_array_get(gpus, i)), 0, GPUS_MAX - 1));
+    export_host_choose_gpus(arena, plan->request, json_object_get(run, "gpus"));
 }
 
 static bool read_heading(struct intake *intake, json_t *document, int64_t *started_ms,

@@ -16,6 +16,13 @@ int64_t export_host_time_ms(json_t *time)
     return parsed ? g_date_time_to_unix(parsed) * 1000 : 0;
 }
 
+void export_host_choose_gpus(struct arena *arena, Fb__JobRequest *request, json_t *gpus)
+{
+    for (size_t i = 0; i < MIN(json_array_size(gpus), GPUS_MAX); i++)
+        MESSAGE_APPEND(arena, request, gpus,
+                       CLAMP(json_piece_count(json_array_get(gpus, i)), 0, GPUS_MAX - 1));
+}
+
 static bool read_state(struct host_result *host, json_t *object, struct error *error)
 {
     const char *name = json_piece_text(object, "state");
@@ -62,9 +69,9 @@ static bool read_entry(struct host_result *host, json_t *object, struct error *e
         MESSAGE_APPEND(host->arena, host->entry, labels, label);
     }
     /* A file must not choose an address for a later command to dial. */
-    return export_fields_fill(host->arena, &host->entry->base, object,
-                              (const char *[]){"labels", "address", "port", "tls_name", NULL},
-                              error);
+    return export_fields_fill(
+        host->arena, &host->entry->base, object,
+        (const char *[]){"labels", "address", "port", "tls_name", "asked", NULL}, error);
 }
 
 static bool check_facts(const Fb__HostFacts *facts, struct error *error)
@@ -122,6 +129,19 @@ static bool read_results(struct host_result *host, json_t *object, struct error 
     return true;
 }
 
+/* The hosts of one import may each have been asked for something else. */
+static void read_asked(struct host_result *host, json_t *object)
+{
+    Fb__JobRequest *asked = message_new(host->arena, &fb__job_request__descriptor);
+    export_host_choose_gpus(host->arena, asked, json_object_get(object, "chosen_gpus"));
+    for (size_t i = 0; i < host->tests->len; i++) {
+        const Fb__TestResult *result = g_array_index(host->tests, struct host_test, i).result;
+        if (result->status != FB__TEST_RESULT__STATUS__SKIPPED)
+            MESSAGE_APPEND(host->arena, asked, tests, result->name);
+    }
+    host->entry->asked = asked;
+}
+
 struct host_result *export_host_read(json_t *object, struct error *error)
 {
     const char *name = json_piece_text(object, "name");
@@ -133,8 +153,10 @@ struct host_result *export_host_read(json_t *object, struct error *error)
     host->agent_version = arena_strdup(host->arena, json_piece_text(object, "agent_version"));
     host->measured_ms = export_host_time_ms(json_object_get(object, "measured_at"));
     if (read_state(host, object, error) && read_entry(host, object, error) &&
-        read_facts(host, object, error) && read_results(host, object, error))
+        read_facts(host, object, error) && read_results(host, object, error)) {
+        read_asked(host, object);
         return g_steal_pointer(&host);
+    }
     error_prefix(error, "host %.80s", name);
     return NULL;
 }

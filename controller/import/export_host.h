@@ -13,3 +13,6 @@ struct host_result *export_host_read(json_t *object, struct error *error);
 
 /* From RFC 3339; 0 for anything else. */
 int64_t export_host_time_ms(json_t *time);
+
+/* Adds a list of GPUs' indices, which may be NULL, to the request. */
+void export_host_choose_gpus(struct arena *arena, Fb__JobRequest *request, json_t *gpus);

@@ -94,10 +94,27 @@ void intake_label_run(struct intake *intake, const char *key, const char *value)
 {
     struct arena *arena = intake->import->arena;
     Fb__RunPlan *plan = intake->import->plan;
-    if (!find_label(plan->labels, plan->n_labels, key))
+    bool first = intake->import->hosts->len == 0;
+    if ((first || plan->imported_files == 1) && !find_label(plan->labels, plan->n_labels, key))
         MESSAGE_APPEND(arena, plan, labels, make_label(arena, key, value));
     if (plan->imported_files > 1)
         MESSAGE_APPEND(arena, &intake->file_labels, labels, make_label(arena, key, value));
+}
+
+/* Every host inherits the run's labels, so one file's must not stay there unless all have it. */
+static void keep_shared_labels(const struct intake *intake)
+{
+    Fb__RunPlan *plan = intake->import->plan;
+    const Fb__HostEntry *file = &intake->file_labels;
+    size_t kept = 0;
+    for (size_t i = 0; i < plan->n_labels; i++) {
+        Fb__Label *label = plan->labels[i];
+        const Fb__Label *own = find_label(file->labels, file->n_labels, label->key);
+        if (find_label(intake->request->labels, intake->request->n_labels, label->key) ||
+            (own && g_str_equal(own->value, label->value)))
+            plan->labels[kept++] = label;
+    }
+    plan->n_labels = kept;
 }
 
 static void label_host(const struct intake *intake, struct host_result *host)
@@ -283,6 +300,8 @@ bool intake_add(struct intake *intake, struct host_result *host, struct error *e
         host->name = intake->request->host;
     if (!host->measured_ms)
         host->measured_ms = intake->modified_ms;
+    if (intake->import->plan->imported_files > 1)
+        keep_shared_labels(intake);
     label_host(intake, host);
     return check_name(host->name, error) && place(intake, host, false, error);
 }

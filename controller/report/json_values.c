@@ -55,6 +55,16 @@ json_t *json_of_time(int64_t unix_ms)
     return json_string(text);
 }
 
+static void set_chosen_gpus(json_t *object, const char *key, const Fb__JobRequest *request)
+{
+    if (!request || !request->n_gpus)
+        return;
+    json_t *gpus = json_array();
+    for (size_t i = 0; i < request->n_gpus; i++)
+        json_array_append_new(gpus, json_integer(request->gpus[i]));
+    SET(object, key, gpus);
+}
+
 json_t *json_of_run(const struct run_info *run)
 {
     const Fb__JobRequest *request = run->plan->request;
@@ -66,12 +76,7 @@ json_t *json_of_run(const struct run_info *run)
     set_text(object, "started_by", run->plan->started_by);
     set_text(object, "suite", run->plan->suite);
     set_count(object, "soak_s", request->soak_s, request->soak_s);
-    if (request->n_gpus) {
-        json_t *gpus = json_array();
-        for (size_t i = 0; i < request->n_gpus; i++)
-            json_array_append_new(gpus, json_integer(request->gpus[i]));
-        SET(object, "gpus", gpus);
-    }
+    set_chosen_gpus(object, "gpus", request);
     const Fb__Criteria *criteria = run->plan->criteria;
     if (criteria) {
         set_text(object, "policy", criteria->policy_name);
@@ -142,6 +147,7 @@ json_t *json_of_host(const struct host_result *host)
     set_text(object, "simulated", host->facts ? host->facts->simulated : NULL);
     set_text(object, "caution", facts_are_aliased(host->facts) ? ALIASED_CAUTION : NULL);
     set_text(object, "agent_version", host->agent_version);
+    set_chosen_gpus(object, "chosen_gpus", host->request);
     if (host->not_in_baseline)
         SET(object, "not_in_baseline", json_true());
     if (host->entry) {

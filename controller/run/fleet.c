@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/judge.h"
+#include "model/cell.h"
 #include "model/hostrange.h"
 #include "model/merge.h"
 #include "run/norms.h"
@@ -93,25 +94,31 @@ static bool may_have_failed(struct fleet *fleet, const struct host_row *row)
     return row->verdict == VERDICT_FAIL || run_of(fleet, row)->state == RUN_RUNNING;
 }
 
-/* Adds to `covered` the tests that the row's run asked for, if it measured them on every GPU.
- * True when any was missing before. */
-static bool cover(const Fb__JobRequest *request, const struct host_row *row, GHashTable *covered)
+/* Adds to `covered` the tests that the row's host was asked for, if it measured them, each with its
+ * choice of GPUs. True when any was missing before, both for that choice and for every GPU. */
+static bool cover(struct arena *arena, const Fb__JobRequest *request, const struct host_row *row,
+                  GHashTable *covered)
 {
+    uint32_t chosen = 0;
+    for (size_t i = 0; i < request->n_gpus; i++)
+        chosen |= place_mask((int32_t)request->gpus[i]);
     bool adds = false;
-    bool whole = row->verdict != VERDICT_UNKNOWN && row->state == HOST_DONE && !request->n_gpus;
     for (size_t i = 0; i < request->n_tests + (request->soak_s > 0); i++) {
         char *test = i < request->n_tests ? request->tests[i] : "soak";
-        adds |= !g_hash_table_contains(covered, test);
-        if (whole)
-            g_hash_table_add(covered, test);
+        char *part = chosen ? arena_printf(arena, "%s %x", test, chosen) : test;
+        adds |= !g_hash_table_contains(covered, test) && !g_hash_table_contains(covered, part);
+        if (row->verdict != VERDICT_UNKNOWN && row->state == HOST_DONE)
+            g_hash_table_add(covered, part);
     }
     return adds;
 }
 
 /* The rows (struct host_row *) that can matter, newest first. Loading every run of a long history
  * would be slow, but each run since a failure may be the one that closed it. */
-static GPtrArray *choose_rows(struct fleet *fleet, GArray *rows)
+static GPtrArray *choose_rows(struct fleet *fleet, struct store *store, GArray *rows,
+                              struct error *error)
 {
+    g_autoptr(Arena) arena = arena_create();
     struct host_row *all = (struct host_row *)rows->data;
     bool real = false;
     size_t first_failure = rows->len;
@@ -124,7 +131,11 @@ static GPtrArray *choose_rows(struct fleet *fleet, GArray *rows)
     for (size_t i = rows->len; i-- > 0;) {
         if (!all[i].has_facts || (real && all[i].source == SOURCE_SIMULATED))
             continue;
-        if (cover(run_of(fleet, &all[i])->plan->request, &all[i], covered) || i >= first_failure)
+        const Fb__JobRequest *asked =
+            store_read_asked(store, arena, run_of(fleet, &all[i]), &all[i], error);
+        if (!asked)
+            return NULL;
+        if (cover(arena, asked, &all[i], covered) || i >= first_failure)
             g_ptr_array_add(chosen, &all[i]);
     }
     return g_steal_pointer(&chosen);
@@ -183,7 +194,9 @@ static struct host_result *assemble(struct fleet *fleet, struct store *store, co
         host->reason = "it has been in no run";
         return host;
     }
-    g_autoptr(GPtrArray) chosen = choose_rows(fleet, rows);
+    g_autoptr(GPtrArray) chosen = choose_rows(fleet, store, rows, error);
+    if (!chosen)
+        return NULL;
     if (chosen->len == 0)
         g_ptr_array_add(chosen, &g_array_index(rows, struct host_row, rows->len - 1));
     return merge_rows(fleet, store, chosen, error);

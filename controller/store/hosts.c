@@ -103,6 +103,22 @@ GPtrArray *store_list_names(struct store *store, struct arena *arena, struct err
     return error->status == STATUS_OK ? g_steal_pointer(&names) : NULL;
 }
 
+const Fb__JobRequest *store_read_asked(struct store *store, struct arena *arena,
+                                       const struct run_info *run, const struct host_row *row,
+                                       struct error *error)
+{
+    if (!run->plan->imported_files)
+        return run->plan->request;
+    g_autoptr(Query) query =
+        database_query(store, error, "SELECT entry FROM hosts WHERE run = ? AND position = ?", "ii",
+                       row->run_id, (int64_t)row->position);
+    if (!database_next(store, query, error))
+        return error->status == STATUS_OK ? run->plan->request : NULL;
+    const Fb__HostEntry *entry =
+        database_message(store, query, 0, arena, &fb__host_entry__descriptor, error);
+    return !entry ? NULL : entry->asked ? entry->asked : run->plan->request;
+}
+
 static bool read_details(struct store *store, const struct host_row *row, struct host_result *host,
                          struct error *error)
 {
@@ -236,6 +252,10 @@ struct host_result *store_read_host(struct store *store, const struct run_info *
         host->end = NULL;
     if (!read_details(store, row, host, error))
         return NULL;
+    if (host->entry->asked && host->entry->asked->n_gpus) {
+        host->request->n_gpus = host->entry->asked->n_gpus;
+        host->request->gpus = host->entry->asked->gpus;
+    }
     settle_state(host, run, row);
     host_result_note_missing(host);
     return g_steal_pointer(&host);

@@ -81,6 +81,10 @@ GPtrArray *store_list_names(struct store *store, struct arena *arena, struct err
 /* The host as its inventory described it. */
 struct target *store_read_target(struct store *store, const struct host_row *row,
                                  struct error *error);
+/* The run's request, or the host's own where it came from an export. */
+const Fb__JobRequest *store_read_asked(struct store *store, struct arena *arena,
+                                       const struct run_info *run, const struct host_row *row,
+                                       struct error *error);
 /* The host's results in `run`, over all its attempts; not yet judged. */
 struct host_result *store_read_host(struct store *store, const struct run_info *run,
                                     const struct host_row *row, struct error *error);

@@ -195,6 +195,36 @@ def test_an_export_comes_back_whole(fleetbw, tmp_path, flags):
         assert again["run"]["labels"] == {"a": "b"}
 
 
+def export_tray(fleetbw, name, host, *options):
+    fleetbw("run", "--local", "--host", host, "--simulate", "gb200-tray", "--suite", "quick",
+            *options, "-j", "-o", name, env={"FLEETBW_HOME": str(fleetbw.folder / "elsewhere")})
+    return name
+
+
+def test_each_export_keeps_its_own_gpus_and_labels_among_others(fleetbw):
+    files = [export_tray(fleetbw, "a.json", "a", "--gpus=0,1", "--label=job=7", "--label=site=x"),
+             *(export_tray(fleetbw, f"{name}.json", name, "--label=site=x") for name in "bcd")]
+    first = fleetbw("import", *files, "-j")
+    assert first.stderr == ""
+    for report in json.loads(first.stdout), fleetbw.json("import", "-", input=first.stdout):
+        assert report["findings"] == [] and report["run"]["labels"] == {"site": "x"}
+        assert [(host.get("chosen_gpus"), host["labels"].get("job")) for host in report["hosts"]
+                ] == [([0, 1], "7"), (None, None), (None, None), (None, None)]
+
+
+def test_the_fleet_has_each_gpus_newest_figure_from_runs_and_imports_alike(fleetbw):
+    fleetbw("run", "--local", "--host=a", "--simulate=gb200-tray", "--suite=quick")
+    for day, options in enumerate([[], ["--gpus=0,1"], ["--gpus=2"], ["--gpus=0,1"]], 1):
+        report = json.loads((fleetbw.folder / export_tray(fleetbw, "a.json", "a", *options))
+                            .read_text())
+        report["run"]["started"] = f"2099-01-0{day}T00:00:00Z"
+        for cell in cells(report["hosts"][0], H2D).values():
+            cell["value"] = 200 + day
+        fleetbw("import", "-", input=json.dumps(report))
+    host, = fleetbw.json("report", "--fleet")["hosts"]
+    assert [cell["value"] for cell in cells(host, H2D).values()] == [204, 204, 203, 201]
+
+
 @pytest.fixture
 def export(fleetbw):
     return fleetbw("run", "--local", "--simulate", "gh200", "--suite", "quick", "-j").stdout
