@@ -211,6 +211,7 @@ static void greet(struct connection *connection, char *controller)
     hello.version = FLEETBW_VERSION;
     hello.capabilities = capabilities;
     hello.n_capabilities = G_N_ELEMENTS(capabilities);
+    hello.name = (char *)(pool->name ? pool->name : "");
     hello.holder = (Fb__Holder *)registry_holder(pool->registry);
     hello.revocations = pool->credentials ? tls_credentials_revocations(pool->credentials) : 0;
     channel_send(connection->channel, ENVELOPE(HELLO, hello, &hello));

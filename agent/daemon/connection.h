@@ -9,6 +9,7 @@ struct connection_pool {
     uv_loop_t *loop;
     struct log log;
     struct registry *registry;
+    const char *name;                    /* from the settings; may be NULL */
     struct tls_credentials *credentials; /* NULL when serving a socket pair */
     unsigned renewals;                   /* how often they have been read again */
     GQueue strangers;                    /* connections in their handshake, oldest first */

@@ -84,6 +84,7 @@ static void reload(struct server *server)
         return;
     }
     server->settings = settings;
+    pool->name = settings->name;
     registry_configure(pool->registry, settings);
     if (registry_is_idle(pool->registry))
         g_clear_slist(&server->arenas, (GDestroyNotify)arena_destroy);
@@ -171,6 +172,7 @@ static void server_init(struct server *server, const struct settings *settings)
     server->first = server->settings = settings;
     server->loop.data = server;
     server->pool.loop = &server->loop;
+    server->pool.name = settings->name;
     server->pool.registry = registry_create(&server->loop, settings, &server->pool.log);
     uv_tcp_init(&server->loop, &server->listener);
     uv_timer_init(&server->loop, &server->stop_timer);

@@ -52,6 +52,8 @@ static bool parse(struct arena *arena, char **argv, struct settings *settings, s
                                .help = "Where to listen; port 0 picks a free one"},
         {"tls-dir", 0, OPTION_PATH, &settings->tls_dir, "DIR",
          .help = "The folder that `fleetbw pki issue` wrote"},
+        {"name", 0, OPTION_TEXT, &settings->name, "HOST",
+         .help = "Answer only to this name in an inventory, where hosts share a certificate"},
         {"busy-hook", 0, OPTION_PATH, &given->busy_hook, "COMMAND",
          .help = "A command that exits 0 only while the host is free"},
         {"lock-file", 0, OPTION_PATH, &given->lock_file, "FILE",

@@ -12,6 +12,7 @@ struct settings {
     const char *listen;
     struct sockaddr_storage listen_address;
     const char *tls_dir;
+    const char *name;        /* the host's, in inventories; NULL for any */
     uint32_t serve_fd;       /* a socket to serve in place of listening; 0 for none */
     uint32_t grace_s;        /* how long a job outlives its last connection */
     uint32_t max_buffer_mib; /* 0 for no cap */

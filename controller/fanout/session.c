@@ -194,6 +194,11 @@ static void on_hello(struct session *session, const Fb__Hello *hello)
         finish(session, HOST_ERROR,
                "the agent speaks protocol %u and this controller %d; upgrade the older",
                hello->protocol, PROTOCOL_VERSION);
+    else if (*hello->name && g_ascii_strcasecmp(hello->name, session->target->name) != 0)
+        finish(
+            session, HOST_REJECTED,
+            "the agent at that address is for the host \"%.255s\"; bring the inventory up to date",
+            hello->name);
     else if (session->started)
         session_start(session);
     else

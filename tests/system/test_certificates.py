@@ -144,6 +144,15 @@ def test_a_certificate_may_hold_the_name_or_the_stated_one(fleetbw, start_agent,
     assert [host["state"] for host in hosts] == ["idle", "rejected", "idle"]
 
 
+def test_an_agent_with_a_name_is_not_measured_for_another_host(fleetbw, start_agent, pki):
+    agent = start_agent("--name", "gpu02", tls_dir=pki("shared"))
+    where = f"ansible_host=127.0.0.1 fleetbw_port={agent.port} fleetbw_tls_name=shared"
+    (fleetbw.folder / "hosts.ini").write_text(f"[gpu]\ngpu01 {where}\ngpu02 {where}\n")
+    stale, right = fleetbw.json("run", "-i", "hosts.ini", "--suite", "quick", status=3)["hosts"]
+    assert (stale["state"], stale["tests"], right["state"]) == ("rejected", [], "done")
+    assert 'for the host "gpu02"' in stale["reason"] and "gpu01" not in agent.log
+
+
 def test_agents_honour_a_revocation_without_restarting(fleetbw, start_agent, pki):
     agent = start_agent()
     home = fleetbw.folder / "colleague"

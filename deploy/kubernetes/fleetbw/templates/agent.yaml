@@ -34,6 +34,8 @@ spec:
           args:
             - --listen={{ $agent.address }}:{{ $agent.port }}
             - --tls-dir=/etc/fleetbw/tls
+            # All agents have one certificate, and an address can pass to another node.
+            - --name=$(NODE_NAME)
             - --busy-hook=/opt/fleetbw/node-is-free $(NODE_NAME) "$(GPU_RESOURCES)"
             {{- range $agent.extraArgs }}
             - {{ quote . }}
