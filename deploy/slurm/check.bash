@@ -41,6 +41,11 @@ choose_for_prolog() {
     scope+=(--preempt --gpus "$gpus" --label "slurm_job=$SLURM_JOB_ID")
 }
 
+# POWER_DOWN and its like are power saving's, and keep no job away.
+node_is_out() {
+    [[ +$node_state =~ \+(DRAIN|DOWN|FAIL) ]]
+}
+
 # HealthCheckNodeState may be ANY, for another check's sake, and slurmd also runs this as it starts.
 is_idle() {
     local job
@@ -48,7 +53,7 @@ is_idle() {
         echo "skipped: job $job is running"
     elif ! ask_about_node "$SLURMD_NODENAME"; then
         echo "skipped: scontrol does not say whether the node is idle"
-    elif node_is_allocated || [[ $node_state =~ DRAIN|DOWN|FAIL|MAINT ]]; then
+    elif node_is_allocated || node_is_out || [[ $node_state == *MAINT* ]]; then
         echo "skipped: the node is $node_state"
     else
         return 0
@@ -89,7 +94,7 @@ drain() {
         echo "not drained: draining is off in $settings_file"
     elif ! ask_about_node "$SLURMD_NODENAME"; then
         echo "not drained: scontrol does not give the node's state"
-    elif [[ $node_state =~ DRAIN|DOWN|FAIL ]]; then
+    elif node_is_out; then
         touch "$scratch/drained"
         echo "the node is $node_state already, and keeps its reason"
     elif take_mutex; then

@@ -103,6 +103,14 @@ def test_a_node_in_two_partitions_counts_once_and_an_earlier_reason_is_kept(node
     assert len(node.calls("scontrol update")) == 1
 
 
+@pytest.mark.parametrize("state", ["MIXED+POWER_DOWN", "ALLOCATED+CLOUD+POWERED_DOWN"])
+def test_power_saving_is_no_drain_and_no_way_round_the_cap(node, state):
+    node.configure("drain = yes\nmax-drained = 0")
+    node.stand_in("fleetbw", DRAIN)
+    node.set_state(state)
+    assert "max-drained is 0" in node.prolog()
+
+
 @pytest.mark.parametrize("order, gpus, visible, chosen", [
     ("pci", "0,2", "0,2", "0,2"),
     ("device", "0,2", "0,2", "1,0"),
@@ -162,7 +170,7 @@ def test_saved_results_join_the_history_under_their_nodes_names(node, fleetbw):
     node.write("results/gpu04/1-health-check.json", "{")
 
     said = node.run("import-results", results, status=2, PATH=f"{BIN}:/usr/bin:/bin")
-    assert "Files imported: 4." in said
+    assert "Files imported: 4. Runs made: 4." in said
     assert [path.name for path in results.glob("*/*")] == ["1-health-check.json.refused"]
     report = fleetbw.json("report", "--fleet")
     assert {host["name"]: host["verdict"] for host in report["hosts"]} == {
