@@ -133,6 +133,11 @@ def test_later_runs_renew_revoke_and_reconfigure_with_no_restart(site):
     assert "rejected" in site(as_alice, status=3)
     assert site.public_key() != key and site.status(3)["certificate_expires"] > expires
 
+    site("FLEETBW_HOME=/root/other /ca/bin/fleetbw pki init")
+    before = site.snapshot()
+    assert "trusts another CA" in site.play(ca_home="/root/other", status=2)[0]
+    assert site.snapshot() == before
+
     hook, began = {"busy-hook": "/bin/false"}, site("date +%s")
     site.play(settings=hook)
     assert "reloaded the settings" in site(f"journalctl --since @{began} -u fleetbw-agent")

@@ -23,3 +23,5 @@ fleetbw_agent_ca_program: fleetbw
 fleetbw_agent_ca_home: >-
   {{ lookup('ansible.builtin.env', 'FLEETBW_HOME')
      or (lookup('ansible.builtin.env', 'XDG_STATE_HOME') or '~/.local/state') ~ '/fleetbw' }}
+# Whether a host that trusts another CA is moved to this one.
+fleetbw_agent_replace_ca: false

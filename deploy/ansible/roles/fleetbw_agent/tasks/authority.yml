@@ -19,3 +19,22 @@
       There is no CA in {{ fleetbw_agent_ca_home }} on {{ fleetbw_agent_ca_host }};
       run `fleetbw pki init` there, or set fleetbw_agent_ca_home
     quiet: true
+
+- name: See which CA the host trusts
+  ansible.builtin.stat:
+    path: "{{ fleetbw_agent_tls }}/ca.pem"
+    follow: true
+    checksum_algorithm: sha256
+  register: fleetbw_agent_trusted
+
+# Each user may have a CA of their own, and a run with the wrong one would lock every controller out.
+- name: Check that it is this CA
+  ansible.builtin.assert:
+    that: >-
+      fleetbw_agent_replace_ca | bool or not fleetbw_agent_trusted.stat.exists
+      or fleetbw_agent_trusted.stat.checksum
+         == fleetbw_agent_authority.results[0].content | b64decode | hash('sha256')
+    fail_msg: >-
+      This host trusts another CA than the one in {{ fleetbw_agent_ca_home }} on
+      {{ fleetbw_agent_ca_host }}; correct fleetbw_agent_ca_home, or set fleetbw_agent_replace_ca
+    quiet: true

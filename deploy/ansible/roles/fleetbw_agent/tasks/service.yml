@@ -14,6 +14,7 @@
     src: agent.conf.j2
     dest: /etc/fleetbw/agent.conf
     mode: "0644"
+    backup: true
     validate: "{{ fleetbw_agent_prefix }}/bin/fleetbw-agent --check --config %s"
   notify: Reload fleetbw-agent
 
