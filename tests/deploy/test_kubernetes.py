@@ -3,6 +3,7 @@
 import base64
 import json
 import signal
+import sqlite3
 import ssl
 import urllib.request
 
@@ -222,6 +223,27 @@ def test_checks_follow_the_pods_and_history_stays_with_the_nodes(cluster, kubele
 
     cluster.run("helm", "uninstall", "fleetbw")
     assert "deletionTimestamp" not in cluster.get("pvc", "fleetbw-history")["metadata"]
+
+
+def test_only_old_scheduled_checks_are_pruned(cluster, kubelet, fleetbw):
+    port = free_port()
+    make_secrets(cluster, fleetbw)
+    install(cluster, f"console.port={port}")
+    start_agents(cluster, kubelet, NODES)
+    console = Console(cluster, kubelet, port)
+    home = console.process.volumes["history"]
+    fleetbw("run", "--local", "--simulate=gh200", "--suite=quick", env={"FLEETBW_HOME": str(home)})
+    for name in "old", "recent", "newest":
+        console.check(name)
+    with sqlite3.connect(home / "history.db") as history:
+        history.execute("UPDATE runs SET started_ms = started_ms - 3 * 86400000 WHERE id <= 2")
+
+    console.process.stop()
+    install(cluster, f"console.port={port}", "check.keepDays=2")
+    cluster.kubectl("delete", "pod", console.process.pod["metadata"]["name"], "--force")
+    console.start()
+    console.process.wait_for_log("Deleted 1 run")
+    assert [run["id"] for run in console.json("runs")["runs"]] == ["4", "3", "1"]
 
 
 def test_a_renewed_certificate_waits_for_the_check(cluster, kubelet, fleetbw):

@@ -61,6 +61,7 @@ check:
   suite: quick
   parallel: 64
   deadlineSeconds: 3600
+  keepDays: 0  # older scheduled checks are deleted; 0 keeps them all
 
 serviceMonitor:
   enabled: false  # for the Prometheus Operator

@@ -25,7 +25,7 @@ spec:
               args:
                 - https://{{ include "fleetbw.consoleHost" . }}:{{ .Values.console.port }}
                 - /etc/fleetbw/console
-                - {{ dict "select" (dict "all" true) "suite" $check.suite "parallel" (int $check.parallel) | toJson | quote }}
+                - {{ dict "select" (dict "all" true) "suite" $check.suite "parallel" (int $check.parallel) "labels" (dict "trigger" "timer") | toJson | quote }}
               resources:
                 requests: {cpu: 10m, memory: 32Mi}
               volumeMounts:

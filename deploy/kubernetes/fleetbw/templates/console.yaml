@@ -33,6 +33,7 @@ spec:
           env:
             - {name: FLEETBW_HOME, value: /var/lib/fleetbw}
             - {name: REFRESH_SECONDS, value: {{ quote $console.refreshSeconds }}}
+            - {name: KEEP_DAYS, value: {{ int .Values.check.keepDays | quote }}}
             - {name: NAMESPACE, value: {{ quote .Release.Namespace }}}
             - name: POD_SELECTOR
               value: {{ include "fleetbw.selector" (list $ "agent") | include "fleetbw.query" }}
