@@ -202,6 +202,17 @@ def test_the_timer_runs_a_check_and_a_faulty_host_fails_it(fleet):
     assert {finding["cause"] for finding in latest(fleet)["findings"]} == {"data_corruption"}
 
 
+def test_the_check_can_prune_inside_its_sandbox(fleet):
+    fleet.write("/etc/systemd/system/fleetbw-check.service.d/test.conf",
+                "[Service]\nExecStartPre=-/usr/bin/fleetbw prune --label trigger=timer "
+                "--older-than 0 --keep 1\n")
+    fleet("systemctl daemon-reload; systemctl start fleetbw-check")
+    fleet(f"{CONTROLLER} run -w 127.0.0.1 --suite quick")
+    fleet("systemctl start fleetbw-check; systemctl start fleetbw-check")
+    runs = json.loads(fleet(f"{CONTROLLER} runs -j"))["runs"]
+    assert [each["id"] for each in runs] == ["4", "3", "2"]
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="chroot needs root")
 def test_the_tarball_runs_from_any_folder_with_nothing_but_the_oldest_glibc(portable, tmp_path):
     root, folder = tmp_path / "root", tmp_path / "root/a vendor's folder"
