@@ -10,6 +10,8 @@ enum {
     PLACE_GONE = -100
 };
 
+static const double RECOVERY = 0.05; /* by which a figure must improve to be another story */
+
 struct merge {
     struct host_result *newer;
     const struct host_result *older;
@@ -58,17 +60,30 @@ static bool renumber(const struct merge *merge, bool fault, int32_t *place)
     return fault || !old || (gpu && g_strcmp0(gpu->uuid, old->uuid) == 0);
 }
 
+static bool renumber_cell(const struct merge *merge, Fb__Cell *cell)
+{
+    bool fault = cell_is_fault(cell);
+    return (cell_src_host(cell) || renumber(merge, fault, &cell->src)) &&
+           (cell_dst_host(cell) || renumber(merge, fault, &cell->dst)) &&
+           renumber(merge, fault, &cell->initiator);
+}
+
+/* The place of the cell with that key, or the number of cells. */
+static size_t find_rival(const Fb__TestResult *result, const Fb__Cell *cell)
+{
+    size_t at = 0;
+    while (at < result->n_cells && cell_compare_keys(result->cells[at], cell) != 0)
+        at++;
+    return at;
+}
+
 /* Returns false when `cell`, a copy of an old one, is superseded. */
 static bool merge_cell(const struct merge *merge, Fb__Cell *cell, Fb__TestResult *into)
 {
     bool fault = cell_is_fault(cell);
-    if ((!cell_src_host(cell) && !renumber(merge, fault, &cell->src)) ||
-        (!cell_dst_host(cell) && !renumber(merge, fault, &cell->dst)) ||
-        !renumber(merge, fault, &cell->initiator))
+    if (!renumber_cell(merge, cell))
         return false;
-    size_t at = 0;
-    while (at < into->n_cells && cell_compare_keys(into->cells[at], cell) != 0)
-        at++;
+    size_t at = find_rival(into, cell);
     if (at == into->n_cells) {
         into->n_cells++;
     } else {
@@ -153,7 +168,7 @@ static void merge_test(const struct merge *merge, const struct host_test *old)
     size_t taken = 0;
     for (size_t i = 0; i < old->result->n_cells; i++) {
         Fb__Cell *cell = old_cells[i];
-        bool cleared = passed && merge->rule == MERGE_RUNS &&
+        bool cleared = passed && merge->rule != MERGE_ATTEMPTS &&
                        (cell_src_host(cell) || took_part(merge, cell->src)) &&
                        (cell_dst_host(cell) || took_part(merge, cell->dst));
         if (!cleared &&
@@ -172,8 +187,28 @@ static void merge_test(const struct merge *merge, const struct host_test *old)
                              (struct host_test){into, old->run_id, old->measured_ms, NULL});
 }
 
-/* A later attempt of multi-node tests neither loads a host link nor computes, and has not watched
- * the counters for as long. */
+static void keep_confirmed(const struct merge *merge, const struct host_test *old)
+{
+    struct host_test *test = host_result_test(merge->newer, old->result->name);
+    for (size_t i = 0; test && i < old->result->n_cells; i++) {
+        if (!old->result->cells[i]->n_attempts || old->result->cells[i]->hosts)
+            continue;
+        Fb__Cell *cell = message_copy(merge->newer->arena, &old->result->cells[i]->base);
+        size_t at = renumber_cell(merge, cell) ? find_rival(test->result, cell) : SIZE_MAX;
+        const Fb__Cell *rival = at < test->result->n_cells ? test->result->cells[at] : NULL;
+        if (!rival || rival->n_attempts || !cell_has_figure(rival) || !cell_has_figure(cell))
+            continue;
+        double gain = rival->value / cell->value - 1;
+        if ((test->result->lower_is_better ? -gain : gain) > RECOVERY)
+            continue;
+        test->result->cells[at] = cell;
+        test->run_id = old->run_id;
+        test->measured_ms = old->measured_ms;
+    }
+}
+
+/* What was seen under load explains the figures that stand, so it stands until it is seen anew.
+ * Within a run, the counters have been watched since its first attempt. */
 static void keep_observations(const struct merge *merge, int32_t old_place)
 {
     struct arena *arena = merge->newer->arena;
@@ -186,7 +221,7 @@ static void keep_observations(const struct merge *merge, int32_t old_place)
         gpu->loaded = message_copy(arena, &old->loaded->base);
         gpu->loaded->gpu = place;
     }
-    if (!old->counters || !old->counters_after || !gpu->counters ||
+    if (merge->rule != MERGE_ATTEMPTS || !old->counters || !old->counters_after || !gpu->counters ||
         second_pass_counters_went_back(old->counters_after, &gpu->counters->base))
         return;
     gpu->counters_after = gpu->counters_after ? gpu->counters_after : gpu->counters;
@@ -208,7 +243,9 @@ void host_result_merge(struct host_result *newer, const struct host_result *olde
             restore_gpu(&merge, i);
     for (size_t i = 0; i < older->tests->len; i++)
         merge_test(&merge, &g_array_index(older->tests, struct host_test, i));
-    for (int32_t i = 0; rule == MERGE_ATTEMPTS && host_result_gpu(older, i); i++)
+    for (size_t i = 0; rule == MERGE_RUNS_UNCONFIRMED && i < older->tests->len; i++)
+        keep_confirmed(&merge, &g_array_index(older->tests, struct host_test, i));
+    for (int32_t i = 0; host_result_gpu(older, i); i++)
         keep_observations(&merge, i);
     if (rule == MERGE_ATTEMPTS && newer->soak->len == 0)
         for (size_t i = 0; i < older->soak->len; i++)

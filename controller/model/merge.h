@@ -6,6 +6,9 @@
 enum merge_rule {
     MERGE_ATTEMPTS, /* within a run, a fault stands even if a later attempt does not meet it */
     MERGE_RUNS,     /* a fault stands until its cell is measured again */
+    /* Likewise, but the newer run has made no second pass. So a figure that one has confirmed also
+     * stands, unless the newer figure is clearly better. */
+    MERGE_RUNS_UNCONFIRMED,
 };
 
 /* Copies into `newer` whatever of `older` it does not supersede. GPUs are joined by PCI address,

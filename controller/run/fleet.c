@@ -141,12 +141,21 @@ static GPtrArray *choose_rows(struct fleet *fleet, struct store *store, GArray *
     return g_steal_pointer(&chosen);
 }
 
-/* A test that a broken-off run never reached is no result. */
-static void drop_unreached(struct host_result *host)
+static bool was_broken_off(const GPtrArray *rows, int64_t run_id)
+{
+    for (size_t i = 0; i < rows->len; i++)
+        if (((const struct host_row *)rows->pdata[i])->run_id == run_id)
+            return ((const struct host_row *)rows->pdata[i])->state != HOST_DONE;
+    return false;
+}
+
+/* A test that a broken-off run never reached, or never finished, is no result. */
+static void drop_unreached(struct host_result *host, const GPtrArray *rows)
 {
     for (size_t i = host->tests->len; i-- > 0;) {
-        const Fb__TestResult *result = g_array_index(host->tests, struct host_test, i).result;
-        if (result->status == FB__TEST_RESULT__STATUS__SKIPPED && !*result->tool)
+        const struct host_test *test = &g_array_index(host->tests, struct host_test, i);
+        if (test->result->status == FB__TEST_RESULT__STATUS__SKIPPED &&
+            (!*test->result->tool || was_broken_off(rows, test->run_id)))
             g_array_remove_index(host->tests, i);
     }
 }
@@ -161,14 +170,16 @@ static struct host_result *merge_rows(struct fleet *fleet, struct store *store,
         struct host_result *newer = store_read_host(store, run_of(fleet, row), row, error);
         if (!newer)
             return NULL;
+        bool settled = run_of(fleet, row)->state == RUN_DONE && newer->state == HOST_DONE &&
+                       !newer->second_pass_gap;
         if (host)
-            host_result_merge(newer, host, MERGE_RUNS);
+            host_result_merge(newer, host, settled ? MERGE_RUNS : MERGE_RUNS_UNCONFIRMED);
         host_result_destroy(host);
         host = newer;
         done |= host->state == HOST_DONE;
     }
     if (host && done) {
-        drop_unreached(host);
+        drop_unreached(host, chosen);
         host->state = HOST_DONE;
         host->reason = "";
     }

@@ -43,6 +43,28 @@ def test_ctrl_c_frees_the_gpus_and_keeps_what_arrived(fleetbw, start_agent):
     assert statuses(report) == {FIRST: "ok", SECOND: "skipped"}
 
 
+def test_a_cancelled_run_leaves_the_standing_verdicts_as_they_were(fleetbw, start_agent):
+    stuck = ["--fault", "hang:0:sm"]
+    agents = [start_agent(*stuck, "--fault", "pcie_width:3"), start_agent(*stuck, "--seed", 1)]
+    hosts = ["-w", ",".join(agent.address for agent in agents)]
+    fleetbw("run", *hosts, "-t", "host_to_device_memcpy_ce", status=1)
+    before = fleetbw.json("report", "--fleet", status=1)
+
+    run = fleetbw.start("run", *hosts, "-t", "host_to_device_memcpy_ce,host_to_device_memcpy_sm")
+
+    def both_have_a_test():
+        report = fleetbw.json("report", status=None)
+        return report["run"]["id"] == "2" and all(host["tests"] for host in report["hosts"])
+
+    wait_for(both_have_a_test, "the first test of both hosts")
+    run.signal(signal.SIGINT)
+    assert run.wait() == 3
+    after = fleetbw.json("report", "--fleet", status=1)
+    assert sorted(host["verdict"] for host in after["hosts"]) == ["fail", "pass"]
+    assert [(f["id"], f["severity"]) for f in after["findings"]] == [
+        (f["id"], f["severity"]) for f in before["findings"]]
+
+
 def test_a_killed_run_shows_as_interrupted_and_a_retry_completes_it(fleetbw, start_agent):
     agent = start_agent(*STUCK_IN_SECOND, model="gh200")
     run = fleetbw.start("run", "-w", agent.address, *BOTH)
