@@ -10,6 +10,22 @@ if(NOT FLEETBW_CUDA)
 endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+# Builds <module>/standin/<library>.c twice, as <library>_whole and, with the macro VARIANT set, as
+# <library>_<variant>. The module's tests find them by the macros <LIBRARY>_WHOLE and so on.
+function(fleetbw_stand_in module library variant)
+  add_library(${module}_fixtures INTERFACE)
+  foreach(target ${library}_whole ${library}_${variant})
+    add_library(${target} MODULE ${module}/standin/${library}.c)
+    target_link_libraries(${target} PRIVATE ${module})
+    add_dependencies(${module}_fixtures ${target})
+    string(TOUPPER ${target} macro)
+    target_compile_definitions(${module}_fixtures INTERFACE ${macro}="$<TARGET_FILE:${target}>")
+  endforeach()
+  string(TOUPPER ${variant} macro)
+  target_compile_definitions(${library}_${variant} PRIVATE ${macro})
+  set(libraries ${libraries} ${module}_fixtures ${CMAKE_DL_LIBS} PARENT_SCOPE)
+endfunction()
+
 foreach(module ${modules})
   set(libraries ${module} PkgConfig::cmocka)
   include(${CMAKE_CURRENT_SOURCE_DIR}/${module}/setup.cmake OPTIONAL)

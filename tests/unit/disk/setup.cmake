@@ -1,15 +1,5 @@
 # The stand-in for cuFile is built whole, and as an old library that has no statistics.
-foreach(library cufile_whole cufile_old)
-  add_library(${library} MODULE ${CMAKE_CURRENT_LIST_DIR}/standin/cufile.c)
-  target_link_libraries(${library} PRIVATE disk)
-endforeach()
-target_compile_definitions(cufile_old PRIVATE OLD)
-
-add_library(disk_fixtures INTERFACE)
-add_dependencies(disk_fixtures cufile_whole cufile_old)
-target_compile_definitions(disk_fixtures INTERFACE CUFILE_WHOLE="$<TARGET_FILE:cufile_whole>"
-                                                   CUFILE_OLD="$<TARGET_FILE:cufile_old>")
-list(APPEND libraries disk_fixtures ${CMAKE_DL_LIBS})
+fleetbw_stand_in(disk cufile old)
 
 # cufile.h includes cuda.h.
 set(hints HINTS ENV CUDA_HOME ENV CONDA_PREFIX PATHS /usr/local/cuda
