@@ -74,7 +74,7 @@ bool fabric_probe(const struct fabric_driver *driver, int ordinal, struct error 
     if (!has(driver, ordinal, CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED))
         return error_set(error, STATUS_UNSUPPORTED, "its GPUs have no fabric memory");
     CUmemAllocationProp properties = properties_of(ordinal);
-    CUmemGenericAllocationHandle allocation;
+    CUmemGenericAllocationHandle allocation = 0;
     struct handle handle;
     size_t least_bytes;
     CUresult code = driver->cuMemGetAllocationGranularity(&least_bytes, &properties,

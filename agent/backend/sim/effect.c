@@ -26,6 +26,7 @@ static void complete_copy(struct sim_machine *machine, const struct sim_work *wo
 
 static void complete_chain(struct sim_machine *machine, struct span chain)
 {
+    g_assert(chain.buffer);
     sim_memory_put(chain, CONTENT_CHAIN, chain.size_bytes);
     if (chain.buffer->kind == FB__ENDPOINT__KIND__GPU) {
         struct sim_gpu *owner = &machine->gpus[chain.buffer->place];

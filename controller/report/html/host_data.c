@@ -180,8 +180,8 @@ static json_t *describe_tests(const struct report *report, struct layouts *layou
         if (!report_shows_test(report, test->result->name))
             continue;
         /* Partners and NICs differ from host to host, so these have no layout to share. */
-        const Fb__Cell *first = test->result->n_cells ? test->result->cells[0] : NULL;
-        if (first && (first->hosts || first->transport)) {
+        Fb__Cell *const *cells = test->result->cells;
+        if (test->result->n_cells && (cells[0]->hosts || cells[0]->transport)) {
             json_array_append_new(tests, describe_whole_test(host, test, notes));
             continue;
         }
