@@ -65,25 +65,42 @@ static void arrange_in_racks(GPtrArray *targets)
     }
 }
 
-/* With a console, the agents stay for as long as it serves. */
+static struct demo_fleet *start_fleet(const struct invocation *invocation, const struct demo *demo,
+                                      bool paced, struct error *error)
+{
+    struct demo_fleet *fleet =
+        demo_fleet_start(drive_sibling_path(invocation->arena, "fleetbw-agent"), demo->hosts,
+                         demo->seed, paced, error);
+    if (fleet && demo->console)
+        arrange_in_racks(demo_fleet_targets(fleet));
+    return fleet;
+}
+
+/* An agent keeps the pace that it starts with, so the same hosts are started anew. */
+static bool serve(const struct invocation *invocation, const char *home, const struct demo *demo,
+                  struct error *error)
+{
+    g_autoptr(DemoFleet) fleet = start_fleet(invocation, demo, true, error);
+    if (!fleet)
+        return false;
+    const struct scope scope = {home,
+                                arena_printf(invocation->arena, "%s/pki", demo_fleet_home(fleet)),
+                                .targets = demo_fleet_targets(fleet)};
+    return console_serve(demo->console, &scope, error);
+}
+
 static bool demonstrate(const struct invocation *invocation, struct store *store, const char *home,
                         const struct demo *demo, int64_t *id, struct error *error)
 {
     text_line(stderr, "Starting %u agent%s on this machine, each simulating a host of 8 GPUs.",
               demo->hosts, text_plural(demo->hosts));
-    g_autoptr(DemoFleet) fleet = demo_fleet_start(
-        drive_sibling_path(invocation->arena, "fleetbw-agent"), demo->hosts, demo->seed, error);
+    struct demo_fleet *fleet = start_fleet(invocation, demo, false, error);
     if (!fleet)
         return false;
-    if (demo->console)
-        arrange_in_racks(demo_fleet_targets(fleet));
     bool cancelled = false;
-    if (!run_fleet(invocation, store, fleet, id, &cancelled, error))
-        return false;
-    const struct scope scope = {home,
-                                arena_printf(invocation->arena, "%s/pki", demo_fleet_home(fleet)),
-                                .targets = demo_fleet_targets(fleet)};
-    return !demo->console || cancelled || console_serve(demo->console, &scope, error);
+    bool ok = run_fleet(invocation, store, fleet, id, &cancelled, error);
+    demo_fleet_stop(fleet);
+    return ok && (!demo->console || cancelled || serve(invocation, home, demo, error));
 }
 
 static bool parse(const struct invocation *invocation, struct demo *demo, struct output *output,

@@ -15,6 +15,7 @@
 
 #define LOOPBACK "127.0.0.1"
 #define MODEL "hgx-h100"
+#define PACED "--pace=2" /* slow enough to watch, and to cancel */
 #define LISTENING "listening on " LOOPBACK ":"
 
 enum {
@@ -41,6 +42,7 @@ struct demo_fleet {
     struct arena *arena;
     char *home;
     const char *tls_dir;
+    bool paced;
     struct agent *agents;
     size_t started;
     GPtrArray *targets;
@@ -99,9 +101,9 @@ static bool spawn_next(struct demo_fleet *fleet, const char *path, uint32_t seed
     g_autofree char *own_seed =
         g_strdup_printf("%" G_GUINT64_FORMAT, (guint64)seed << 32 | fleet->started);
     const char *any_port = LOOPBACK ":0";
-    const char *argv[] = {path,           "--listen",   any_port, "--tls-dir",
-                          fleet->tls_dir, "--simulate", MODEL,    "--seed",
-                          own_seed,       agent->fault, NULL};
+    const char *pace = fleet->paced ? PACED : "--pace=0";
+    const char *argv[] = {path,  "--listen", any_port, "--tls-dir", fleet->tls_dir, "--simulate",
+                          MODEL, "--seed",   own_seed, pace,        agent->fault,   NULL};
     g_autoptr(GError) cause = NULL;
     if (!g_spawn_async_with_pipes(NULL, (char **)argv, NULL,
                                   G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
@@ -156,11 +158,12 @@ static bool check_signals(struct error *error)
 }
 
 struct demo_fleet *demo_fleet_start(const char *agent_path, uint32_t hosts, uint32_t seed,
-                                    struct error *error)
+                                    bool paced, struct error *error)
 {
     struct arena *arena = arena_create();
     g_autoptr(DemoFleet) fleet = arena_alloc(arena, sizeof *fleet);
     fleet->arena = arena;
+    fleet->paced = paced;
     fleet->agents = arena_alloc(arena, hosts * sizeof *fleet->agents);
     fleet->targets = g_ptr_array_new_with_free_func((GDestroyNotify)target_destroy);
     plant_faults(fleet, hosts, seed);

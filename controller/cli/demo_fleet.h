@@ -7,10 +7,11 @@
 
 struct demo_fleet;
 
-/* The seed chooses the hosts' noise and their few faults. The caller blocks the signals that would
- * end it; a pending one makes this fail with STATUS_BUSY. */
+/* The seed chooses the hosts' noise and their few faults. Agents that are not `paced` run flat out.
+ * The caller blocks the signals that would end it; a pending one makes this fail with STATUS_BUSY.
+ */
 struct demo_fleet *demo_fleet_start(const char *agent_path, uint32_t hosts, uint32_t seed,
-                                    struct error *error);
+                                    bool paced, struct error *error);
 /* Stops the agents, and deletes the certificates. The agents also end if this process does. */
 void demo_fleet_stop(struct demo_fleet *fleet);
 

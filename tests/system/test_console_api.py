@@ -3,11 +3,13 @@
 import json
 import re
 import signal
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+import network
 from console_api import DESCRIPTION, VIEWER, Console, description
 from programs import ROOT, wait_for
 from test_formats import write_fleet
@@ -359,6 +361,15 @@ def test_the_demo_serves_a_fleet_that_can_be_checked(fleetbw):
     console = Console(fleetbw, "--console", "--hosts", 2, command="demo")
     fleet = console.fleet()
     assert [fleet["summary"][key] for key in ("hosts", "simulated", "fail")] == [2, 2, 1]
-    console.check("gpu01", tests=[H2D])
+    [finding] = console.get("fleet/findings")["findings"]
+    run = console.start_check(finding["host"], suite="full")
+    await_figure(console, run)
+    console.post(f"runs/{run}/cancel", status=202)
+    assert list(console.events(run))[-1] == ("done", {"state": "cancelled"})
+    assert [again["id"] for again in console.get(f"runs/{run}/findings")["findings"]] == [
+        finding["id"]]
+    agents = network.children(console.process.pid)
+    assert [b"--pace=2" in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in agents] == [
+        True, True]
     assert console.process.stop() == 0
     assert "--console" in fleetbw("demo", "--listen", "127.0.0.1:0", status=2).stderr
