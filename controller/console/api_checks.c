@@ -6,13 +6,16 @@
 #include "report/text.h"
 #include "run/selection.h"
 
-static const char *const SUITES[] = {"quick", "standard", "full", NULL};
+enum {
+    GROUP_UNPARTED_MAX = 3 /* two hosts, and an odd one out */
+};
 
-/* A soak draws a fleet's full power for long, and tests across hosts need their groups chosen: both
- * are for the command line. */
+static const char *const SUITES[] = {"quick", "standard", "full", "multinode", NULL};
+
+/* A soak draws a fleet's full power for long, so it is for the command line. */
 static bool is_offered(const struct test *test)
 {
-    return !(test->suites & (SUITE_SOAK | SUITE_MULTINODE));
+    return !(test->suites & SUITE_SOAK);
 }
 
 bool api_tests(struct call *call)
@@ -22,7 +25,10 @@ bool api_tests(struct call *call)
         if (is_offered(catalogue_at(i)))
             names[count++] = (char *)catalogue_at(i)->name;
     json_t *document = selection_describe(names);
-    json_object_set_new(document, "suites", json_pack("[sss]", SUITES[0], SUITES[1], SUITES[2]));
+    json_t *suites = json_array();
+    for (const char *const *suite = SUITES; *suite; suite++)
+        json_array_append_new(suites, json_string(*suite));
+    json_object_set_new(document, "suites", suites);
     return call_reply_json(call, 200, document);
 }
 
@@ -114,6 +120,12 @@ bool api_start_check(struct call *call)
         return false;
     if (targets->len == 0)
         return call_refuse(call, 400, "select", "that selects no host");
+    if (plan->parallel && plan->parallel < MIN(targets->len, GROUP_UNPARTED_MAX) &&
+        selection_spans_hosts(plan->request))
+        return call_refuse(call, 400, "parallel",
+                           "a multi-node test may have to load %d hosts at once, so it cannot keep "
+                           "to %u; raise that limit, or leave it out",
+                           (int)MIN(targets->len, GROUP_UNPARTED_MAX), plan->parallel);
     int64_t id = 0;
     struct error error;
     if (!checks_start(call->service->checks, plan, targets, &id, &error))

@@ -241,10 +241,13 @@ paths:
               properties:
                 select: {$ref: "#/components/schemas/Selection"}
                 suite:
-                  enum: [quick, standard, full]
+                  enum: [quick, standard, full, multinode]
                   description: With neither a suite nor tests, standard. With both, their union
                 tests: {type: array, items: {type: string}}
-                parallel: {type: integer, minimum: 1, description: At most this many hosts under load}
+                parallel:
+                  type: integer
+                  minimum: 1
+                  description: At most this many hosts under load. Multi-node tests need room for 3, or for all
                 labels: {$ref: "#/components/schemas/labels", description: Stored with the run}
       responses:
         "201": {$ref: "#/components/responses/Run"}

@@ -16,6 +16,7 @@ from test_formats import write_fleet
 from test_multinode_reports import write_rack
 
 H2D = "host_to_device_memcpy_ce"
+ACROSS = "multinode_device_to_device_memcpy_write_ce"
 FORMATS = ("text", "json", "csv", "markdown", "junit", "prometheus", "html")
 SLOW = ("--pace", 0.4)  # the first figure comes in a second or two, and the last after minutes
 
@@ -298,6 +299,25 @@ def test_a_check_streams_its_figures_and_records_who_started_it(fleetbw, start_a
     assert re.search(r" ana +suite quick", fleetbw("runs").stdout)
     assert "by ana" in " ".join(fleetbw("report", status=1).stdout.split())
     assert console.refused(409, "POST", f"runs/{run}/cancel")
+
+
+def test_a_check_across_hosts_loads_only_those_chosen(fleetbw, start_agent):
+    trays = {f"tray{n}": start_agent("--seed", n, model="gb200-tray") for n in range(4)}
+    console = Console(fleetbw, "-i", write_inventory(fleetbw, **trays))
+    offered = console.get("tests")
+    assert "multinode" in offered["suites"]
+    assert ACROSS in [test["name"] for test in offered["tests"] if "multinode" in test["suites"]]
+    three = {"select": {"list": "tray[0-2]"}, "suite": "multinode", "parallel": 2}
+    assert console.refused(400, "POST", "runs", three)["field"] == "parallel"
+
+    run = console.start_check("tray[0-1]", tests=[ACROSS], parallel=2)
+    figures = {(data["name"], test["name"]): test for event, data in console.events(run)
+               if event == "host" for test in data["tests"]}
+    assert set(figures) == {("tray0", ACROSS), ("tray1", ACROSS)}
+    assert all(test["worst"] > 0 for test in figures.values())
+    [matrix] = console.get(f"runs/{run}/matrices")["matrices"]
+    assert (matrix["hosts"], len(matrix["cells"])) == (["tray0", "tray1"], 4)
+    assert ["job" in tray.log for tray in trays.values()] == [True, True, False, False]
 
 
 def test_the_consoles_policy_judges_its_checks_and_the_fleet(fleetbw, start_agent):

@@ -224,6 +224,15 @@ def test_a_run_across_hosts_is_drawn_host_by_host(fleetbw, console):
     page.expect(".across th[scope=col]", "gpu0", "gpu1", "gpu2", "gpu3")
 
 
+def test_suite_multinode_is_checked_from_the_page(console):
+    page = console(gpu01=[], gpu02=[], gpu03=[])
+    page.visit("/check?list=gpu[01-02]")
+    page.press("Suite multinode")
+    page.press("Check 2 hosts")
+    page.expect("#across th[scope=row] a", "gpu01", "gpu02")
+    assert "suite multinode" in page.read(".notes")
+
+
 def test_a_view_token_cannot_start_a_check(fleetbw, console):
     page = console(token=VIEW, gpu01=[])
     page.visit("/check?all=true")

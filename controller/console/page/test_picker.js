@@ -19,7 +19,8 @@ export function testPicker({ suites, tests }, query) {
       html('code', {}, name), html('small', {}, summary))));
   const element = html('fieldset', { class: 'card' }, html('legend', {}, 'Tests'),
     suites.map((suite) => option(suite, `Suite ${suite}`,
-      ` ${countText(tests.filter((test) => test.suites.includes(suite)).length, 'test')}`)),
+      ` ${countText(tests.filter((test) => test.suites.includes(suite)).length, 'test')}`
+      + (suite === 'multinode' ? ', between the chosen hosts only' : ''))),
     option('', 'Choose tests', ''), list,
     field('Hosts under load at once', html('input', { type: 'number', name: 'parallel', min: 1,
       placeholder: 'All', value: query.get('parallel') ?? undefined })));
