@@ -134,19 +134,6 @@ bool api_labels(struct call *call)
     return call_reply_json(call, 200, json_pack("{so}", "keys", list));
 }
 
-/* The comparing code words its errors for the command line, and so names the option at fault. */
-static const char *field_of(const struct compare_options *options, const struct error *error)
-{
-    static const char *const FIELDS[][2] = {{"--against", "against"},
-                                            {"--weights", "weights"},
-                                            {"--precision", "precision"},
-                                            {"--model-size", "model_size"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(FIELDS); i++)
-        if (strstr(error->message, FIELDS[i][0]))
-            return FIELDS[i][1];
-    return options->by ? "by" : "side";
-}
-
 static const struct comparison *load_comparison(struct call *call)
 {
     struct compare_options options = {query_text(call, "by"),        query_text(call, "against"),
@@ -160,7 +147,8 @@ static const struct comparison *load_comparison(struct call *call)
     const struct comparison *comparison =
         picks ? comparing_load(call->store, call->arena, picks, &options, &error) : NULL;
     if (!comparison)
-        call_fail(call, picks ? field_of(&options, &error) : "side", &error);
+        query_fail(call, picks && options.by ? "by" : "side",
+                   (const char *[]){"against", "weights", "precision", "model_size", NULL}, &error);
     return comparison;
 }
 
@@ -200,7 +188,7 @@ static struct import *read_upload(struct call *call)
         return NULL;
     }
     if (!naming_parse_labels(call->arena, query_texts(call, "label"), &given, &error)) {
-        call_fail(call, "label", &error);
+        query_fail(call, "label", (const char *[]){NULL}, &error);
         return NULL;
     }
     FILE *stream = fmemopen(call->body->str, call->body->len, "r");
@@ -215,11 +203,7 @@ static struct import *read_upload(struct call *call)
     struct import *import = import_read(&request, &error);
     fclose(stream);
     if (!import)
-        call_fail(call,
-                  strstr(error.message, "--encoding") ? "encoding"
-                  : strstr(error.message, "--host")   ? "host"
-                                                      : "body",
-                  &error);
+        query_fail(call, "body", (const char *[]){"encoding", "host", NULL}, &error);
     return import;
 }
 

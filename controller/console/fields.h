@@ -18,6 +18,12 @@ char **query_texts(const struct call *call, const char *key);
 bool query_flag(struct call *call, const char *key, bool *value);
 bool query_choice(struct call *call, const char *key, const char *const *choices, int *value);
 
+/* As call_fail, for code that words its errors for the command line: an option becomes the
+ * parameter of its name. The field is the first of those among `suspects` (NULL-terminated), or
+ * else `field`. */
+bool query_fail(struct call *call, const char *field, const char *const *suspects,
+                const struct error *error);
+
 /* The part of a list that was asked for. */
 struct paging {
     size_t offset, limit;

@@ -185,10 +185,16 @@ def test_a_bad_request_names_its_field(console):
             ("runs/1/report", "host", "x"), ("fleet/report", "host", "x"),
             ("comparison", "side", "gpu0001"), ("comparison", "by", "nothing"),
             ("/metrics", "suite", "x")):
-        assert console.refused(400, "GET", path, **{field: value})["field"] == field
+        error = console.refused(400, "GET", path, **{field: value})
+        assert error["field"] == field and "--" not in error["message"]
     for field in "against", "weights", "model_size", "precision":
-        assert console.refused(400, "GET", "comparison", side=["gpu0001", "gpu0002"],
-                               **{field: "x"})["field"] == field
+        error = console.refused(400, "GET", "comparison", side=["gpu0001", "gpu0002"],
+                                **{field: "x"})
+        assert error["field"] == field and "--" not in error["message"]
+    error = console.refused(400, "GET", "comparison", side=["gpu0001", "gpu0002"],
+                            model_size="x --weights")
+    assert error["field"] == "model_size"
+    assert re.fullmatch("`model_size` takes .*, not 'x --weights'", error["message"])
     for path in "runs/9", "runs/x", "runs/9/events", "runs/9/hosts", "runs/9/report":
         assert console.refused(404, "GET", path)["field"] == "id"
     assert console.ask("PUT", "runs", "x", status=405).headers["Allow"] == "GET, POST"
@@ -249,7 +255,8 @@ def test_vendors_files_are_uploaded_and_compared(fleetbw, console):
                                (b"", {"filename": "x"}, "body"),
                                (b"\xff\xfea", {"filename": "x"}, "encoding"),
                                (b"x", {"filename": "x", "label": "price"}, "label")):
-        assert console.refused(400, "POST", "imports", body, **query)["field"] == field
+        error = console.refused(400, "POST", "imports", body, **query)
+        assert error["field"] == field and "--" not in error["message"]
     assert console.get("runs")["total"] == 3
 
 

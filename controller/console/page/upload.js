@@ -27,7 +27,7 @@ export function uploadForm(stored) {
   },
   field("nvbandwidth's output, or a fleetbw export",
     html('input', { type: 'file', name: 'file', required: '' })),
-  field('Name', nameInput({ name: 'host', placeholder: 'From the file' })),
+  field('Host', nameInput({ name: 'host', placeholder: 'From the file' })),
   field('Vendor', nameInput({ name: 'vendor' })),
   field('Price of one host', nameInput({ name: 'price', placeholder: '249900 EUR' })),
   field('Encoding', nameInput({ name: 'encoding', placeholder: 'UTF-8' })),
