@@ -92,8 +92,11 @@ static const char *url_of(const struct listener *listener, struct arena *arena,
 {
     const struct address_text *address = &listener->address;
     const char *scheme = options->key_path ? "https" : "http";
-    if (options->behind_proxy && options->server_names && *options->server_names)
-        return arena_printf(arena, "https://%s/", *options->server_names);
+    bool named = options->server_names && *options->server_names;
+    /* Over plain HTTP a browser would send its token in the clear, only to be refused. */
+    if (options->behind_proxy && (named || !options->key_path))
+        return arena_printf(arena, "https://%s/",
+                            named ? *options->server_names : g_get_host_name());
     bool everywhere = g_str_equal(address->host, "0.0.0.0") || g_str_equal(address->host, "::");
     if (listener->names->len > 0 && (everywhere || options->key_path))
         return arena_printf(arena, "%s://%s:%u/", scheme, (char *)listener->names->pdata[0],

@@ -141,6 +141,8 @@ def test_leaving_loopback_needs_tls_or_a_proxy(fleetbw):
     cookie, _ = sign_in(console, VIEWER,
                         headers={"Host": "fleetbw.test", "Origin": "https://fleetbw.test"})
     assert cookie["secure"]
+    unnamed = Console(fleetbw, *HOSTS, "--behind-proxy")
+    assert unnamed.process.stdout == f"Sign in: https://{socket.gethostname()}/\n"
     taken = fleetbw("console", *HOSTS, "--listen", f"127.0.0.1:{console.port}", status=2)
     assert "already in use" in taken.stderr
 
