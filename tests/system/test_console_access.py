@@ -124,6 +124,21 @@ def test_token_files_are_read_as_people_write_them_and_again_on_a_signal(fleetbw
     console.get("session", token="a1")
 
 
+def test_a_hangup_leaves_the_inventory_and_ends_a_console_with_no_token_file(fleetbw):
+    inventory = fleetbw.folder / "hosts"
+    inventory.write_text("gpu01\n")
+    console = Console(fleetbw, "-i", inventory)
+    inventory.write_text("gpu01\ngpu02\n")
+    console.process.signal(signal.SIGHUP)
+    console.process.wait_for_log("Read the tokens again")
+    assert console.get("inventory")["hosts"] == 1
+
+    console = Console(fleetbw, *HOSTS, tokens=None,
+                      preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
+    console.process.signal(signal.SIGHUP)
+    assert console.process.wait() == 0
+
+
 @pytest.mark.parametrize("text, complaint", [
     ("", "no token"), ("s3cret\nother\n", "line 1"), ("ana admin s3cret\n", "line 1"),
     ("view:s3cret\n", "line 1"), ("a view s3cret\nb operate s3cret\n", "line 2: an earlier")])
