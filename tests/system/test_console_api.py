@@ -371,6 +371,30 @@ def test_a_check_outlives_its_viewer_until_it_is_cancelled(fleetbw, start_agent)
     assert fleetbw.json("runs")["runs"][0]["state"] == "cancelled"
 
 
+def test_checks_and_streams_are_capped_and_give_their_places_back(fleetbw, start_agent):
+    stuck = "--fault", "hang:0", "--step-timeout", "1h"
+    hosts = {f"gpu{n}": start_agent(*stuck, model="gh200") for n in range(16)}
+    console = Console(fleetbw, "-i", write_inventory(fleetbw, **hosts))
+    runs = [console.start_check(name, tests=[H2D]) for name in hosts]
+    refusal = console.ask("POST", "runs", {"select": {"all": True}}, status=503)
+    assert "16 checks" in refusal.data["error"]["message"] and refusal.headers["Retry-After"]
+    assert console.get("runs")["total"] == 16
+
+    def follow():
+        return console.open("GET", f"runs/{runs[0]}/events")[1]
+
+    streams = [follow() for _ in range(64)]
+    assert {stream.status for stream in streams} == {200}
+    assert "64 clients" in console.refused(503, "GET", f"runs/{runs[1]}/events")["message"]
+    streams.pop().close()
+    wait_for(lambda: follow().status == 200, "room for a stream")
+    console.post(f"runs/{runs[0]}/cancel", status=202)
+    assert all(stream.read().endswith(b'{"state": "cancelled"}\n\n') for stream in streams)
+    console.start_check("gpu0", tests=[H2D])
+    assert console.process.stop() == 0
+    assert [run["state"] for run in fleetbw.json("runs")["runs"][1:]] == ["cancelled"] * 16
+
+
 def test_a_run_of_the_command_line_can_be_followed_but_not_cancelled(fleetbw, start_agent):
     inventory = write_inventory(fleetbw, gpu01=start_agent(*SLOW))
     console = Console(fleetbw, "-i", inventory)

@@ -1,7 +1,9 @@
 """The console's pages, in Chromium, against real agents with simulated GPUs."""
 
+import contextlib
 import csv
 import json
+import socket
 from xml.etree import ElementTree
 
 import pytest
@@ -9,6 +11,7 @@ from selenium.webdriver.common.keys import Keys
 
 from console_api import Console
 from console_page import AXE, ConsolePage
+from network import Proxy
 from programs import wait_for
 from test_multinode_reports import write_rack
 
@@ -43,7 +46,7 @@ def console(fleetbw, start_agent, chromium):
             "[serving]", f"{lines[-1]} rack=r2"]))
         served = Console(fleetbw, "-i", "hosts.ini",
                          tokens=f"oncall operate {OPERATE}\nwall view {VIEW}\n")
-        page.server, page.url = served.process, f"http://127.0.0.1:{served.port}"
+        page.api, page.url = served, f"http://127.0.0.1:{served.port}"
         chromium.open(f"{page.url}/#token={token}", "nav")
         return page
 
@@ -116,6 +119,48 @@ def test_a_check_counts_its_hosts_streams_survives_a_reload_and_is_cancelled(fle
     assert shown == pytest.approx(report["cohorts"][0]["tests"][0]["median"], rel=1e-3)
     page.browser.wait_for("#figures .chart")
     page.audit()
+
+
+class BreakingProxy(Proxy):
+    def __init__(self, port):
+        self.clients = []
+        super().__init__(port)
+
+    def forward(self, client):
+        self.clients.append(client)
+        super().forward(client)
+
+    def break_off(self):
+        """Ends every connection, and lets no new one through until heal()."""
+        self.partition()
+        for client in list(self.clients):
+            with contextlib.suppress(OSError):
+                client.shutdown(socket.SHUT_RDWR)
+
+
+def test_a_broken_event_stream_is_made_again_and_misses_nothing(console):
+    page = console(gpu01=STUCK_IN_KERNELS, gpu02=[])
+    run = page.api.post("runs", {"select": {"all": True}, "tests": [BY_ENGINE, BY_KERNEL]},
+                        token=OPERATE, status=201)["id"]
+    with BreakingProxy(page.api.port) as proxy:
+        page.browser.requests()
+        page.url = f"http://{proxy.address}"
+        page.visit(f"/runs/{run}")
+        page.expect("#figures td:last-child", "2", "1")
+        proxy.break_off()
+        assert "was lost" in page.read(".problem")
+        proxy.heal()
+        page.expect(".problem")
+        page.expect("#figures td:last-child", "2", "1")
+        assert page.texts(".tile b") == ["gpu01", "gpu02"]
+
+        proxy.break_off()
+        page.api.post(f"runs/{run}/cancel", token=OPERATE, status=202)
+        assert list(page.api.events(run, token=VIEW))[-1] == ("done", {"state": "cancelled"})
+        proxy.heal()
+        page.expect("h1", "1 of 2 hosts not measured")
+        page.browser.wait_for("#figures .chart")
+    assert all("Failed to load resource" in message for message in page.browser.messages())
 
 
 def test_the_fleet_follows_runs_filters_and_opens_a_finding(fleetbw, console):
@@ -260,7 +305,7 @@ def test_odd_names_stay_text_and_failures_are_explained(fleetbw, console):
     page.expect("h1", "No such page")
     page.visit("/hosts/gpu99")
     assert "gpu99" in page.read(".problem")
-    page.server.stop()
+    page.api.process.stop()
     page.press("Try again")
     page.control("//*[@role='alert'][contains(., 'does not answer')]")
     page.audit()
