@@ -16,8 +16,9 @@ enum {
     CHUNK_BYTES = 65536,
     PATIENCE_MS = 10000, /* for a request's headers, and on top of what a body takes */
     SLOWEST_BYTES_PER_MS = 16,
-    GRACE_MS = 250,      /* for a restless one, which may only have closed its sending side */
-    HEARTBEAT_MS = 5000, /* keeps a proxy from closing a quiet stream */
+    STALL_MAX_MS = 120000, /* a full socket buffer takes the slowest client most of that */
+    GRACE_MS = 250,        /* for a restless one, which may only have closed its sending side */
+    HEARTBEAT_MS = 5000,   /* keeps a proxy from closing a quiet stream */
     SWEEP_MS = 250,
     NEVER_S = 30 * 24 * 3600 /* for libwebsockets' own timeouts, since we keep the deadlines */
 };
@@ -69,6 +70,15 @@ static void watch(struct connection *connection, bool on)
     connection->watched = on;
 }
 
+/* Time is earned as bytes pass, so that a client that vanishes does not keep its place for as long
+ * as its whole body could have taken. */
+static void allow_for(struct connection *connection, size_t size_bytes)
+{
+    if (!connection->restless)
+        connection->deadline_ms = MIN(connection->deadline_ms + size_bytes / SLOWEST_BYTES_PER_MS,
+                                      uv_now(connection->http->loop) + STALL_MAX_MS);
+}
+
 static void enter(struct connection *connection, enum phase phase, size_t size_bytes)
 {
     struct http *http = connection->http;
@@ -76,9 +86,10 @@ static void enter(struct connection *connection, enum phase phase, size_t size_b
     watch(connection, (phase == PHASE_SERVING || phase == PHASE_WRITING) && !connection->unread);
     connection->restless &= connection->watched;
     if (!connection->restless)
-        connection->deadline_ms = phase == PHASE_SERVING ? UINT64_MAX
-                                                         : uv_now(http->loop) + PATIENCE_MS +
-                                                               size_bytes / SLOWEST_BYTES_PER_MS;
+        connection->deadline_ms =
+            phase == PHASE_SERVING ? UINT64_MAX : uv_now(http->loop) + PATIENCE_MS;
+    if (size_bytes)
+        allow_for(connection, size_bytes);
     g_queue_unlink(&http->connections, &connection->link);
     g_queue_push_tail_link(&http->connections, &connection->link);
 }
@@ -183,7 +194,7 @@ static int on_request(struct connection *connection, const char *path)
     if (!setup->admit(setup->context, call)) {
         http_reply(call);
     } else if (call->body_bytes) {
-        enter(connection, PHASE_READING, call->body_bytes);
+        enter(connection, PHASE_READING, 0);
         connection->owes_continue = lws_hdr_total_length(wsi, WSI_TOKEN_HTTP_EXPECT);
         lws_callback_on_writable(wsi);
     } else {
@@ -195,9 +206,11 @@ static int on_request(struct connection *connection, const char *path)
 static void on_body(struct connection *connection, const char *bytes, size_t size_bytes)
 {
     struct call *call = connection->call;
-    if (connection->phase == PHASE_READING)
-        g_string_append_len(call->body, bytes,
-                            (gssize)MIN(size_bytes, call->body_bytes - call->body->len));
+    if (connection->phase != PHASE_READING)
+        return;
+    g_string_append_len(call->body, bytes,
+                        (gssize)MIN(size_bytes, call->body_bytes - call->body->len));
+    allow_for(connection, size_bytes);
 }
 
 static int on_body_end(struct connection *connection)
@@ -235,6 +248,7 @@ static bool pull_body(struct connection *connection, GString *chunk)
         return connection->keep_alive = false;
     }
     connection->sent_bytes += count;
+    allow_for(connection, count);
     return connection->sent_bytes < size_bytes;
 }
 

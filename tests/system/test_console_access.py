@@ -218,8 +218,14 @@ def test_malformed_requests_end_only_their_own_connection(console):
 def test_slow_and_idle_clients_are_dropped_and_shut_nobody_out(console):
     idle = [dial(console, b"GET / HT") for _ in range(300)]
     stalled = dial(console, head("POST /api/v1/session", "Content-Length: 100") + b"{")
+    steady = dial(console, head("POST /api/v1/selection", f"Content-Length: {(2 << 20) + 2}",
+                                f"Authorization: Bearer {VIEWER}") + b" " * (2 << 20))
+    upload = dial(console, head("POST /api/v1/imports?filename=x", f"Content-Length: {64 << 20}",
+                                f"Authorization: Bearer {OPERATOR}") + b"{")
     assert console.get("runs")["total"] == 0
-    assert {read_to_end(connection) for connection in (*idle, stalled)} == {b""}
+    assert {read_to_end(connection) for connection in (*idle, stalled, upload)} == {b""}
+    steady.sendall(b"{}")
+    assert read_to_end(steady).startswith(b"HTTP/1.1 200")
 
 
 def test_downloads_that_nobody_reads_are_bounded_and_let_go(fleetbw):
