@@ -4,6 +4,7 @@
 #include "model/cell.h"
 #include "model/partners.h"
 #include "model/second_pass.h"
+#include "run/blame.h"
 
 struct ledger *ledger_create(struct arena *arena, const struct test *test, const struct roll *roll,
                              const struct seating *seating, const char **bars)
@@ -37,89 +38,10 @@ void ledger_update_seating(struct ledger *ledger)
     }
 }
 
-static struct entry *entry_at(const struct ledger *ledger, size_t index)
-{
-    return &g_array_index(ledger->entries, struct entry, index);
-}
-
-static uint32_t rank_of(const struct ledger *ledger, int seat)
-{
-    return ledger->seating.seats[seat].rank;
-}
-
-/* Wrong data is not among these: its round ran, and the analysis says whose fault it is. */
-static bool broke_off(const struct entry *entry)
-{
-    return entry->bout.far != NOBODY && entry->cell->failure && !cell_is_corrupt(entry->cell);
-}
-
-/* How much the seat has shown that it can do. */
-enum record {
-    RECORD_BARRED,
-    RECORD_NONE,
-    RECORD_AT_HOME,
-    RECORD_ABROAD,
-};
-
-static enum record record_of(const struct ledger *ledger, int seat)
-{
-    return ledger->bars[seat]     ? RECORD_BARRED
-           : ledger->abroad[seat] ? RECORD_ABROAD
-           : ledger->worked[seat] ? RECORD_AT_HOME
-                                  : RECORD_NONE;
-}
-
-bool ledger_doubts(const struct ledger *ledger, const struct entry *entry, int seat)
-{
-    return broke_off(entry) && entry->at_fault == NOBODY && ledger->worked[seat] &&
-           ledger->worked[seat] < entry->round &&
-           record_of(ledger, entry->bout.own) == record_of(ledger, entry->bout.far);
-}
-
-/* The greater, the less a pair's failure looks like that end's doing. Of two with one record, it is
- * the end that has not worked since, or else the one whose host has left. */
-static int alibi(const struct ledger *ledger, const struct entry *entry, int seat)
-{
-    bool left = ledger->roll.absences[rank_of(ledger, seat)];
-    return 3 * (int)record_of(ledger, seat) + (ledger_doubts(ledger, entry, seat) ? !left : 2);
-}
-
-/* The end that a pair's failure is put down to; NOBODY where it could be either. */
-static int culprit_of(const struct ledger *ledger, const struct entry *entry)
-{
-    struct bout ends = entry->bout;
-    if (entry->at_fault != NOBODY)
-        return entry->at_fault;
-    int own = alibi(ledger, entry, ends.own), far = alibi(ledger, entry, ends.far);
-    return own == far ? NOBODY : own < far ? ends.own : ends.far;
-}
-
-/* A failure counts against a GPU only when its partner works with others. Otherwise a dead host
- * would take the healthy ones with it. */
-static void bar_the_sick(struct ledger *ledger)
-{
-    size_t count = ledger->seating.count;
-    g_autofree int *first_partners = g_new0(int, count); /* plus one */
-    for (size_t i = 0; i < ledger->entries->len; i++) {
-        const struct entry *entry = entry_at(ledger, i);
-        for (int side = 0; side < 2 && broke_off(entry); side++) {
-            int seat = side ? entry->bout.far : entry->bout.own;
-            int partner = side ? entry->bout.own : entry->bout.far;
-            enum record needed = ledger->worked[seat] ? RECORD_ABROAD : RECORD_AT_HOME;
-            if (record_of(ledger, partner) < needed || entry->at_fault == partner)
-                continue;
-            if (first_partners[seat] && first_partners[seat] != partner + 1)
-                ledger->bars[seat] = "has failed with two other GPUs";
-            first_partners[seat] = partner + 1;
-        }
-    }
-    ledger_update_seating(ledger);
-}
-
 static void put(struct ledger *ledger, struct entry entry, bool again)
 {
     for (size_t i = 0; i < ledger->entries->len; i++) {
-        struct entry *known = entry_at(ledger, i);
+        struct entry *known = ledger_entry(ledger, i);
         if (known->place.rank != entry.place.rank ||
             known->place.ends.own != entry.place.ends.own ||
             known->place.ends.far != entry.place.ends.far)
@@ -182,21 +104,6 @@ static Fb__Cell **spread_failure(struct ledger *ledger, struct arena *arena, str
     return figures;
 }
 
-/* A crash is its own host's doing. So is any fault of a host that has touched no other's memory. */
-static int seat_at_fault(const struct ledger *ledger, struct bout bout, const struct match_end *end)
-{
-    if (end->figures || bout.far == NOBODY ||
-        rank_of(ledger, bout.own) == rank_of(ledger, bout.far))
-        return NOBODY;
-    int seat = rank_of(ledger, bout.own) == end->failed_rank ? bout.own : bout.far;
-    bool rail = ledger->test->pattern == PATTERN_ACROSS_RAIL;
-    bool apart = !end->went || (seat == bout.far && !rail && !ledger->test->bidirectional);
-    Fb__Failure__Kind kind = end->failure->kind;
-    bool own = kind == FB__FAILURE__KIND__CRASH || (kind == FB__FAILURE__KIND__HANG && apart) ||
-               (kind == FB__FAILURE__KIND__ERROR && (apart || rail));
-    return own ? seat : NOBODY;
-}
-
 bool ledger_enter(struct ledger *ledger, struct bout bout, bool again,
                   const struct across_round *plan, const struct match_end *end)
 {
@@ -213,17 +120,18 @@ bool ledger_enter(struct ledger *ledger, struct bout bout, bool again,
         put(ledger,
             (struct entry){plan->cells[i], bout,
                            make_cell(ledger, plan, &plan->cells[i], figures, end->went),
-                           ledger->rounds, seat_at_fault(ledger, bout, end)},
+                           ledger->rounds, blame_by_manner(ledger, bout, end)},
             again);
     ledger->most_flows = MAX(ledger->most_flows, plan->round->n_flows);
     ledger->failed_rounds += !end->figures;
     if (bout.far != NOBODY && end->figures) {
         ledger->worked[bout.own] = ledger->worked[bout.far] = ledger->rounds;
-        if (rank_of(ledger, bout.own) != rank_of(ledger, bout.far))
+        if (ledger_rank(ledger, bout.own) != ledger_rank(ledger, bout.far))
             ledger->abroad[bout.own] = ledger->abroad[bout.far] = true;
     }
     if (ledger->failed_rounds >= STRIKES_OUT)
-        bar_the_sick(ledger);
+        blame_bar_the_sick(ledger);
+    ledger_update_seating(ledger);
     return true;
 }
 
@@ -234,7 +142,7 @@ static Fb__Cell *charge(const struct ledger *ledger, const struct entry *entry, 
     uint32_t gpu = ledger->seating.seats[culprit].index;
     if (cell->failure->n_gpus)
         cell->failure->gpus[0] = gpu;
-    if (rank_of(ledger, culprit) == entry->place.rank)
+    if (ledger_rank(ledger, culprit) == entry->place.rank)
         return cell;
     bool receives = *cell->hosts->dst;
     fb__cell_hosts__init(cell->hosts);
@@ -256,12 +164,12 @@ static GPtrArray *list_cells(const struct ledger *ledger, uint32_t rank, gpu_set
     gpu_set charged = 0;
     for (int abroad = 0; abroad < 2; abroad++) {
         for (size_t i = 0; i < ledger->entries->len; i++) {
-            const struct entry *entry = entry_at(ledger, i);
-            int culprit = broke_off(entry) ? culprit_of(ledger, entry) : NOBODY;
+            const struct entry *entry = ledger_entry(ledger, i);
+            int culprit = blame_culprit(ledger, entry);
             int seat = culprit == NOBODY ? entry->place.ends.own : culprit;
             gpu_set gpus =
                 seat == NOBODY ? ~(gpu_set)0 : GPU_BIT(ledger->seating.seats[seat].index);
-            uint32_t owner = culprit == NOBODY ? entry->place.rank : rank_of(ledger, culprit);
+            uint32_t owner = culprit == NOBODY ? entry->place.rank : ledger_rank(ledger, culprit);
             if (owner != rank || abroad != (entry->place.rank != rank) ||
                 (abroad && charged & gpus))
                 continue;

@@ -1,5 +1,4 @@
-/* What one multi-node test has given so far: its cells, who is out of it, and which bouts would
- * settle what is still in doubt. Pure. */
+/* What one multi-node test has given so far: its cells, and who is out of it. Pure. */
 #pragma once
 
 #include "common/plan_across.h"
@@ -39,6 +38,16 @@ struct entry {
     int at_fault;   /* the seat, where the way in which a pair's round failed tells; or NOBODY */
 };
 
+static inline struct entry *ledger_entry(const struct ledger *ledger, size_t index)
+{
+    return &g_array_index(ledger->entries, struct entry, index);
+}
+
+static inline uint32_t ledger_rank(const struct ledger *ledger, int seat)
+{
+    return ledger->seating.seats[seat].rank;
+}
+
 /* `seating` is copied. The roll and the bars are the group's, and outlast it. */
 struct ledger *ledger_create(struct arena *arena, const struct test *test, const struct roll *roll,
                              const struct seating *seating, const char **bars);
@@ -50,10 +59,6 @@ void ledger_update_seating(struct ledger *ledger);
  * test has turned out not to apply to. Only with `again` does a figure replace an earlier one. */
 bool ledger_enter(struct ledger *ledger, struct bout bout, bool again,
                   const struct across_round *plan, const struct match_end *end);
-
-/* Whether that end of a pair whose round failed has worked before but not since, and the other end
- * does not account for the failure. */
-bool ledger_doubts(const struct ledger *ledger, const struct entry *entry, int seat);
 
 /* What the host lists. `cut_short` is why the job ended before the test did, or NULL. */
 Fb__TestResult *ledger_result(const struct ledger *ledger, uint32_t rank, Fb__Settings *settings,

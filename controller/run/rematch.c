@@ -3,6 +3,7 @@
 #include "common/stats.h"
 #include "model/cell.h"
 #include "model/partners.h"
+#include "run/blame.h"
 
 /* Of the usual figure. Both are closer to it than the margins that the analysis judges by. */
 static const double NVLINK_GOOD_SHARE = 0.97;
@@ -19,16 +20,11 @@ struct planner {
     unsigned *load; /* by rank: the bouts that it has been given as a partner */
 };
 
-static const struct entry *entry_at(const struct planner *planner, size_t index)
-{
-    return &g_array_index(planner->ledger->entries, struct entry, index);
-}
-
 static float find_usual(struct planner *planner)
 {
     const struct ledger *ledger = planner->ledger;
     for (size_t i = 0; i < ledger->entries->len; i++) {
-        const struct entry *entry = entry_at(planner, i);
+        const struct entry *entry = ledger_entry(ledger, i);
         int own = entry->place.ends.own;
         if (own != NOBODY && cell_has_figure(entry->cell))
             planner->bests[own] = MAX(planner->bests[own], entry->cell->value);
@@ -91,7 +87,7 @@ static void test_suspect(struct planner *planner, int own)
     const struct entry *repeatable = NULL;
     size_t proofs = 0;
     for (size_t i = 0; i < ledger->entries->len; i++) {
-        const struct entry *entry = entry_at(planner, i);
+        const struct entry *entry = ledger_entry(ledger, i);
         if (entry->place.ends.own != own)
             continue;
         met[entry->place.ends.far] = true;
@@ -119,10 +115,10 @@ static void test_ends_of_failures(struct planner *planner)
     g_autofree bool *doubted = g_new0(bool, ledger->seating.count);
     g_autoptr(GArray) halves = g_array_new(false, false, sizeof(struct bout));
     for (size_t i = 0; i < ledger->entries->len; i++) {
-        const struct entry *entry = entry_at(planner, i);
+        const struct entry *entry = ledger_entry(ledger, i);
         for (int side = 0; side < 2; side++) {
             int seat = side ? entry->bout.far : entry->bout.own;
-            if (!ledger_doubts(ledger, entry, seat) || doubted[seat])
+            if (!blame_doubts(ledger, entry, seat) || doubted[seat])
                 continue;
             doubted[seat] = true;
             struct bout half = {side ? NOBODY : seat, side ? seat : NOBODY};
@@ -165,7 +161,7 @@ GArray *rematch_plan(const struct ledger *ledger, bool by_speed)
             test_suspect(&planner, seat);
     test_ends_of_failures(&planner);
     for (size_t i = 0; i < ledger->entries->len; i++)
-        if (is_unexplained(&planner, entry_at(&planner, i)))
-            add(&planner, entry_at(&planner, i)->bout, true);
+        if (is_unexplained(&planner, ledger_entry(ledger, i)))
+            add(&planner, ledger_entry(ledger, i)->bout, true);
     return planner.planned;
 }
