@@ -20,6 +20,9 @@ static bool is_offered(const struct test *test)
 
 bool api_tests(struct call *call)
 {
+    struct paging paging;
+    if (!paging_read(call, LIST_LONG, &paging))
+        return false;
     char **names = arena_alloc(call->arena, (catalogue_count() + 1) * sizeof *names);
     for (size_t i = 0, count = 0; i < catalogue_count(); i++)
         if (is_offered(catalogue_at(i)))
@@ -29,11 +32,15 @@ bool api_tests(struct call *call)
     for (const char *const *suite = SUITES; *suite; suite++)
         json_array_append_new(suites, json_string(*suite));
     json_object_set_new(document, "suites", suites);
-    return call_reply_json(call, 200, document);
+    paging_cut(&paging, document, "tests");
+    return paging_reply(call, &paging, document);
 }
 
 bool api_selection(struct call *call)
 {
+    struct paging paging;
+    if (!paging_read(call, LIST_LONG, &paging))
+        return false;
     json_auto_t *body = body_read(call, SELECTION_MEMBERS);
     json_auto_t *unknown = json_array();
     g_autoptr(GPtrArray) targets =
@@ -44,12 +51,13 @@ bool api_selection(struct call *call)
     json_t *hosts = json_array();
     for (size_t i = 0; i < targets->len; i++) {
         names[i] = ((const struct target *)targets->pdata[i])->name;
-        json_array_append_new(hosts, json_string(names[i]));
+        if (paging_takes(&paging))
+            json_array_append_new(hosts, json_string(names[i]));
     }
     g_autofree char *list = hostrange_fold_compact(names, targets->len);
-    return call_reply_json(call, 200,
-                           json_pack("{si so ss sO}", "count", (int)targets->len, "hosts", hosts,
-                                     "host_list", list, "unknown", unknown));
+    return paging_reply(call, &paging,
+                        json_pack("{si so ss sO}", "count", (int)targets->len, "hosts", hosts,
+                                  "host_list", list, "unknown", unknown));
 }
 
 static bool choose_tests(struct call *call, json_t *body, Fb__RunPlan *plan)

@@ -122,6 +122,9 @@ bool api_fleet_report(struct call *call)
 
 bool api_labels(struct call *call)
 {
+    struct paging paging;
+    if (!paging_read(call, LIST_LONG, &paging))
+        return false;
     struct error error;
     g_autoptr(GHashTable) found = store_list_label_keys(call->store, 0, &error);
     if (!found)
@@ -130,8 +133,9 @@ bool api_labels(struct call *call)
         g_list_sort(g_hash_table_get_keys(found), (GCompareFunc)hostrange_compare);
     json_t *list = json_array();
     for (GList *key = keys; key; key = key->next)
-        json_array_append_new(list, json_string(key->data));
-    return call_reply_json(call, 200, json_pack("{so}", "keys", list));
+        if (paging_takes(&paging))
+            json_array_append_new(list, json_string(key->data));
+    return paging_reply(call, &paging, json_pack("{so}", "keys", list));
 }
 
 static const struct comparison *load_comparison(struct call *call)

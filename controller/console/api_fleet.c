@@ -64,5 +64,13 @@ bool api_metrics(struct call *call)
 
 bool api_inventory(struct call *call)
 {
-    return call_reply_json(call, 200, directory_describe(call->service->directory));
+    struct paging paging;
+    if (!paging_read(call, LIST_LONG, &paging))
+        return false;
+    json_t *document = directory_describe(call->service->directory);
+    json_t *labels = json_object_get(document, "labels");
+    paging_cut(&paging, document, "groups");
+    for (size_t i = 0; i < json_array_size(labels); i++)
+        paging_cut(&paging, json_array_get(labels, i), "values");
+    return paging_reply(call, &paging, document);
 }

@@ -141,6 +141,21 @@ json_t *paging_describe(const struct paging *paging)
                      next < paging->total ? json_integer((json_int_t)next) : json_null());
 }
 
+void paging_cut(struct paging *paging, json_t *object, const char *key)
+{
+    json_t *whole = json_object_get(object, key), *part = json_array();
+    for (size_t i = 0; i < json_array_size(whole); i++)
+        if (paging_takes(paging))
+            json_array_append(part, json_array_get(whole, i));
+    json_object_set_new(object, key, part);
+}
+
+bool paging_reply(struct call *call, const struct paging *paging, json_t *object)
+{
+    json_object_update_new(object, paging_describe(paging));
+    return call_reply_json(call, 200, object);
+}
+
 static bool is_of_kind(json_t *value, enum member_kind kind)
 {
     bool texts = true;

@@ -40,6 +40,10 @@ bool paging_read(struct call *call, enum list_size size, struct paging *paging);
 bool paging_takes(struct paging *paging);
 /* An object with "total" and "next". */
 json_t *paging_describe(const struct paging *paging);
+/* Counts the items of the object's list `key`, and leaves it those that are on the page. */
+void paging_cut(struct paging *paging, json_t *object, const char *key);
+/* Replies with `object`, which it takes, and what paging_describe gives. */
+bool paging_reply(struct call *call, const struct paging *paging, json_t *object);
 
 enum member_kind {
     MEMBER_FLAG,

@@ -126,15 +126,20 @@ paths:
   /api/v1/inventory:
     get:
       summary: The inventory's groups and labels
+      parameters:
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/limit"
       responses:
         "200":
-          description: Each in order of name
+          description: In order of name. Pages run through the groups and then the values, and each lists every key
           content:
             application/json:
               schema:
                 type: object
-                required: [hosts, groups, labels]
+                required: [total, next, hosts, groups, labels]
                 properties:
+                  total: {$ref: "#/components/schemas/total"}
+                  next: {$ref: "#/components/schemas/next"}
                   hosts: {$ref: "#/components/schemas/count"}
                   groups:
                     type: array
@@ -161,6 +166,9 @@ paths:
   /api/v1/tests:
     get:
       summary: The suites and tests that a check can ask for
+      parameters:
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/limit"
       responses:
         "200":
           description: The catalogue
@@ -168,8 +176,10 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [suites, tests]
+                required: [total, next, suites, tests]
                 properties:
+                  total: {$ref: "#/components/schemas/total"}
+                  next: {$ref: "#/components/schemas/next"}
                   suites: {type: array, items: {type: string}}
                   tests:
                     type: array
@@ -186,6 +196,9 @@ paths:
   /api/v1/selection:
     post:
       summary: Which hosts a check would load. It changes nothing, and a view token may ask
+      parameters:
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/limit"
       requestBody:
         required: true
         content:
@@ -193,13 +206,15 @@ paths:
             schema: {$ref: "#/components/schemas/Selection"}
       responses:
         "200":
-          description: The hosts, in order of name
+          description: A page of the hosts, in order of name. The other keys are of them all
           content:
             application/json:
               schema:
                 type: object
-                required: [count, hosts, host_list, unknown]
+                required: [total, next, count, hosts, host_list, unknown]
                 properties:
+                  total: {$ref: "#/components/schemas/total"}
+                  next: {$ref: "#/components/schemas/next"}
                   count: {$ref: "#/components/schemas/count"}
                   hosts: {type: array, items: {type: string}}
                   host_list: {type: string, description: Folded into ranges}
@@ -435,6 +450,9 @@ paths:
   /api/v1/labels:
     get:
       summary: The keys of the stored hosts' labels, which a comparison can be made by
+      parameters:
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/limit"
       responses:
         "200":
           description: In order
@@ -442,8 +460,11 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [keys]
-                properties: {keys: {type: array, items: {type: string}}}
+                required: [total, next, keys]
+                properties:
+                  total: {$ref: "#/components/schemas/total"}
+                  next: {$ref: "#/components/schemas/next"}
+                  keys: {type: array, items: {type: string}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/comparison:
     get:

@@ -29,9 +29,9 @@ static const struct route ROUTES[] = {
     {"GET", API "fleet/findings", CLEARANCE_VIEW, PAGED "search severity cause",
      .work = api_fleet_findings},
     {"GET", API "fleet/report", CLEARANCE_VIEW, "format host", api_fleet_report, .slow = true},
-    {"GET", API "inventory", CLEARANCE_VIEW, "", .work = api_inventory},
-    {"GET", API "tests", CLEARANCE_VIEW, "", .work = api_tests},
-    {"POST", API "selection", CLEARANCE_VIEW, "", api_selection, .body_max_bytes = JSON_MAX_BYTES},
+    {"GET", API "inventory", CLEARANCE_VIEW, PAGED, .work = api_inventory},
+    {"GET", API "tests", CLEARANCE_VIEW, PAGED, .work = api_tests},
+    {"POST", API "selection", CLEARANCE_VIEW, PAGED, api_selection, .body_max_bytes = JSON_MAX_BYTES},
 
     {"GET", API "runs", CLEARANCE_VIEW, PAGED, .work = api_runs},
     {"POST", API "runs", CLEARANCE_OPERATE, "", api_start_check, .body_max_bytes = JSON_MAX_BYTES},
@@ -50,7 +50,7 @@ static const struct route ROUTES[] = {
     {"GET", API "hosts/*", CLEARANCE_VIEW, "run", .work = api_host},
     {"GET", API "history/*", CLEARANCE_VIEW, PAGED, .work = api_history},
 
-    {"GET", API "labels", CLEARANCE_VIEW, "", .work = api_labels},
+    {"GET", API "labels", CLEARANCE_VIEW, PAGED, .work = api_labels},
     {"GET", API "comparison", CLEARANCE_VIEW,
      "side* by against weights model_size precision no_prices full format", api_comparison,
      .slow = true},

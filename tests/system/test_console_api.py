@@ -155,7 +155,8 @@ def test_a_selection_is_resolved_as_people_paste_it(console):
     for pasted in ("gpu[0001-0002,0005]", "NodeList=gpu[0001-0002],gpu0005\r\n",
                    'SLURM_JOB_NODELIST="gpu000[1-2,5]"', "GPU0005\n\n gpu0001;gpu0002 gpu0001"):
         assert select(list=pasted) == {"count": 3, "hosts": ["gpu0001", "gpu0002", "gpu0005"],
-                                       "host_list": "gpu[0001-0002,0005]", "unknown": []}
+                                       "host_list": "gpu[0001-0002,0005]", "unknown": [],
+                                       "total": 3, "next": None}
     assert select(list="spare")["hosts"] == ["spare.test"]
     assert select(list="gpu00[12-14]")["unknown"] == ["gpu0013", "gpu0014"]
     union = select(groups=["old"], hosts=["gpu0004", "gpu0009"], labels={"rack": "r10"})
@@ -163,6 +164,19 @@ def test_a_selection_is_resolved_as_people_paste_it(console):
     assert (select(all=True)["count"], select()["count"]) == (13, 0)
     assert console.get("inventory")["labels"] == [{"key": "rack", "values": [
         {"value": "r1", "hosts": 4}, {"value": "r2", "hosts": 8}, {"value": "r10", "hosts": 1}]}]
+
+
+def test_what_a_check_chooses_from_is_paged(console):
+    page = console.post("selection", {"list": "gpu[0001-0004]"}, offset=1, limit=2)
+    assert (page["hosts"], page["count"], page["next"]) == (["gpu0002", "gpu0003"], 4, 3)
+    assert page["host_list"] == "gpu[0001-0004]"
+    tests = console.get("tests")["tests"]
+    page = console.get("tests", offset=2, limit=3)
+    assert (page["tests"], page["total"], page["next"]) == (tests[2:5], len(tests), 5)
+    whole = console.get("inventory")
+    page = console.get("inventory", offset=len(whole["groups"]) - 1, limit=3)
+    assert (page["groups"], page["total"]) == (whole["groups"][-1:], len(whole["groups"]) + 3)
+    assert [value["value"] for value in page["labels"][0]["values"]] == ["r1", "r2"]
 
 
 def test_a_bad_request_names_its_field(console):
@@ -245,6 +259,7 @@ def test_vendors_files_are_uploaded_and_compared(fleetbw, console):
     assert console.refused(400, "POST", "runs", {"select": {"hosts": [name]}})
 
     assert console.get("labels")["keys"] == ["price", "vendor"]
+    assert console.get("labels", offset=1) == {"keys": ["vendor"], "total": 2, "next": None}
     compared = console.get("comparison", by="vendor")
     assert compared["comparison"] == fleetbw.json("compare", "--by", "vendor")
     assert compared["answer"]

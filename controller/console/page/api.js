@@ -31,20 +31,50 @@ export function get(path, query) {
   return call(apiLink(path, query), {});
 }
 
-/** The first page of a list, with the items of all its pages under `key`.
- * @param {string} path @param {string} key @param {Query} [query] */
-export async function getAll(path, key, query) {
-  const first = await get(path, { ...query, limit: PAGE_MAX });
-  for (let /** @type {Paged & Record<string, any>} */ page = first; page.next !== null;) {
-    page = await get(path, { ...query, limit: PAGE_MAX, offset: page.next });
-    first[key] = first[key].concat(page[key]);
+/** @typedef {Paged & Record<string, any>} ListPage */
+
+/** The first page, once `join` has added each later one to it.
+ * @param {(place: Query) => Promise<any>} ask
+ * @param {(first: ListPage, page: ListPage) => void} join */
+async function gather(ask, join) {
+  const first = await ask({ limit: PAGE_MAX });
+  for (let /** @type {ListPage} */ page = first; page.next !== null;) {
+    page = await ask({ limit: PAGE_MAX, offset: page.next });
+    join(first, page);
   }
   return first;
 }
 
-/** @param {string} path @param {object} [body] */
-export function post(path, body = {}) {
-  return call(apiLink(path), { method: 'POST', body: JSON.stringify(body),
+/** @param {string} key
+ * @returns {(first: Record<string, any>, page: Record<string, any>) => void} */
+function joining(key) {
+  return (first, page) => {
+    first[key] = first[key].concat(page[key]);
+  };
+}
+
+/** The first page of a list, with the items of all its pages under `key`.
+ * @param {string} path @param {string} key @param {Query} [query] */
+export function getAll(path, key, query) {
+  return gather((place) => get(path, { ...query, ...place }), joining(key));
+}
+
+export function getInventory() {
+  return gather((place) => get('/inventory', place), (first, page) => {
+    joining('groups')(first, page);
+    for (let i = 0; i < first.labels.length; i++)
+      joining('values')(first.labels[i], page.labels[i]);
+  });
+}
+
+/** With every host that the selection names. @param {object} selection */
+export function selectAll(selection) {
+  return gather((place) => post('/selection', selection, place), joining('hosts'));
+}
+
+/** @param {string} path @param {object} [body] @param {Query} [query] */
+export function post(path, body = {}, query = {}) {
+  return call(apiLink(path, query), { method: 'POST', body: JSON.stringify(body),
     headers: { 'Content-Type': 'application/json' } });
 }
 

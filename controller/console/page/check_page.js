@@ -2,7 +2,7 @@
 import { html } from '../../report/html/dom.js';
 import { countText } from '../../report/html/words.js';
 import { pageHead } from './answer.js';
-import { get, getAll, post } from './api.js';
+import { getAll, getInventory, selectAll } from './api.js';
 import { isUnfinished, startCheck, unknownText } from './checks.js';
 import { hostPicker } from './host_picker.js';
 import { pageLink } from './links.js';
@@ -41,7 +41,7 @@ function plan({ count, host_list, unknown }, { parallel }, why) {
 /** @type {import('./router.js').Page} */
 export async function checkPage({ query, session, signal }) {
   const [inventory, catalogue, fleet] = await Promise.all(
-    [get('/inventory'), get('/tests'), getAll('/fleet', 'hosts')]);
+    [getInventory(), getAll('/tests', 'tests'), getAll('/fleet', 'hosts')]);
   const hosts = hostPicker(inventory, fleet.hosts, query);
   const launch = html('div', { class: 'launch', 'aria-live': 'polite' });
   const form = actionForm({ class: 'check' },
@@ -54,7 +54,7 @@ export async function checkPage({ query, session, signal }) {
     if (!signal.aborted)
       remember(pageLink('/check', { ...chosen.query, suite, test: tests, parallel }));
     const selected = chosen.blank || isUnfinished(chosen.query.list) ? NOBODY
-      : await post('/selection', chosen.selection);
+      : await selectAll(chosen.selection);
     if (JSON.stringify(chosen) !== JSON.stringify(hosts.read(new FormData(form))))
       return plan(NOBODY, work, 'Counting…');
     hosts.tick(selected.hosts);

@@ -1,7 +1,7 @@
 // Choosing what to compare. The address holds the choice, in the API's own parameters.
 import { html } from '../../report/html/dom.js';
 import { pageHead } from './answer.js';
-import { get } from './api.js';
+import { get, getAll } from './api.js';
 import { comparisonView } from './comparison.js';
 import { button, choice, copyButton, field, nameInput, select } from './controls.js';
 import { COMPARISON_FORMATS, downloadMenu } from './downloads.js';
@@ -117,7 +117,7 @@ export async function comparePage({ query, session, signal }) {
   const controls = html('div');
   const offer = loader(controls, async () => {
     const [{ keys }, { runs }] = await Promise.all(
-      [get('/labels'), get('/runs', { limit: RUNS_OFFERED })]);
+      [getAll('/labels', 'keys'), get('/runs', { limit: RUNS_OFFERED })]);
     return [html('div', { class: 'toolbar' }, hostAdder(add), runAdder(runs, add)),
       optionControls(chosen, keys, changed)];
   });

@@ -1,6 +1,6 @@
 // Choosing which hosts of a list to show, and how to group them.
 import { groupBy } from '../../report/html/dom.js';
-import { post } from './api.js';
+import { selectAll } from './api.js';
 import { isUnfinished } from './checks.js';
 import { field, nameInput, select } from './controls.js';
 import { DAY_S, HOUR_S, WEEK_S } from './time.js';
@@ -27,7 +27,7 @@ export async function searchFor(search) {
   const text = search.trim().toLowerCase();
   if (!text || isUnfinished(text)) return () => true;
   const listed = new Set(/[[,\s]/.test(text)
-    ? (await post('/selection', { list: search })).hosts : []);
+    ? (await selectAll({ list: search })).hosts : []);
   return ({ name, labels = {} }) => listed.has(name) || name.toLowerCase().includes(text)
     || Object.entries(labels).some(([key, value]) =>
       [value.toLowerCase(), `${key}=${value}`.toLowerCase()].includes(text));
