@@ -2,6 +2,7 @@
 
 #include <glib.h>
 
+#include "common/catalogue.h"
 #include "common/timestamp.h"
 
 char *protocol_describe_holder(const Fb__Holder *holder)
@@ -11,4 +12,14 @@ char *protocol_describe_holder(const Fb__Holder *holder)
     g_strdelimit(since.text, "T", ' ');
     return g_strdup_printf("%s at %s has been measuring it since %.16s UTC%s", holder->controller,
                            holder->address, since.text, holder->detached ? ", detached" : "");
+}
+
+uint32_t protocol_selected_gpus(const Fb__JobRequest *request)
+{
+    if (!request || !request->n_gpus)
+        return UINT32_MAX;
+    uint32_t gpus = 0;
+    for (size_t i = 0; i < request->n_gpus; i++)
+        gpus |= request->gpus[i] < GPUS_MAX ? UINT32_C(1) << request->gpus[i] : 0;
+    return gpus;
 }

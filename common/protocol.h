@@ -33,3 +33,6 @@ enum {
 
 /* Why a host is busy, for a reader. The caller frees it. */
 char *protocol_describe_holder(const Fb__Holder *holder);
+
+/* A bit for each GPU that the request allows, which is all where it chooses none or is NULL. */
+uint32_t protocol_selected_gpus(const Fb__JobRequest *request);

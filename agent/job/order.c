@@ -91,7 +91,7 @@ bool order_read(struct arena *arena, const Fb__JobRequest *request, struct order
         .kind = request->kind,
         .settings = settings,
         .buffer_chosen = asked->buffer_mib,
-        .gpus = request->n_gpus ? 0 : ~(gpu_set)0,
+        .gpus = protocol_selected_gpus(request),
         .gpus_chosen = request->n_gpus,
         .force = request->force,
         .stepped = request->stepped,
@@ -100,8 +100,6 @@ bool order_read(struct arena *arena, const Fb__JobRequest *request, struct order
     };
     for (size_t i = 0; i < request->n_cells; i++)
         MESSAGE_APPEND(arena, order, cells, message_copy(arena, &request->cells[i]->base));
-    for (size_t i = 0; i < request->n_gpus; i++)
-        order->gpus |= GPU_BIT(request->gpus[i]);
     return request->kind != FB__JOB_REQUEST__KIND__MEASURE ||
            read_tests(arena, request, order, error);
 }

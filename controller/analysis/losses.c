@@ -2,6 +2,7 @@
 #include "analysis/inquiry.h"
 #include "analysis/past.h"
 #include "analysis/traits.h"
+#include "common/protocol.h"
 #include "model/cell.h"
 
 static void find_lost_gpus(struct inquiry *inquiry)
@@ -69,11 +70,8 @@ static void find_absent_gpus(struct inquiry *inquiry)
 
 static bool was_tested(const struct inquiry *inquiry, uint32_t gpu)
 {
-    const Fb__JobRequest *request = inquiry->host->request;
-    bool chosen = !request || !request->n_gpus;
-    for (size_t i = 0; !chosen && i < request->n_gpus; i++)
-        chosen = request->gpus[i] == gpu;
-    return chosen && !inquiry->facts->gpus[gpu]->unusable && !inquiry->facts->gpus[gpu]->lost;
+    return protocol_selected_gpus(inquiry->host->request) & place_mask((int32_t)gpu) &&
+           !inquiry->facts->gpus[gpu]->unusable && !inquiry->facts->gpus[gpu]->lost;
 }
 
 /* Counts, for each GPU, the peers with which the baseline or most like hosts have a figure, and

@@ -143,3 +143,8 @@ const char *gpus_name(struct arena *arena, uint32_t gpus)
     g_autofree char *folded = hostrange_fold(names, count);
     return arena_strdup(arena, folded);
 }
+
+int cell_compare_pointers(const void *a, const void *b)
+{
+    return cell_compare_keys(*(Fb__Cell *const *)a, *(Fb__Cell *const *)b);
+}

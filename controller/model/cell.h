@@ -15,6 +15,8 @@ const char *failure_name(const Fb__Failure *failure);
 /* Both order absent params first, and give 0 for equals. */
 int params_compare(const Fb__Params *a, const Fb__Params *b);
 int cell_compare_keys(const Fb__Cell *a, const Fb__Cell *b);
+/* The same, to sort an array of pointers to cells. */
+int cell_compare_pointers(const void *a, const void *b);
 
 /* The other host that a multi-node cell's end is in; NULL for the cell's own. */
 const char *cell_src_host(const Fb__Cell *cell);

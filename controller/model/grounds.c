@@ -1,5 +1,6 @@
 #include "model/grounds.h"
 
+#include "common/protocol.h"
 #include "model/cell.h"
 
 static bool names_hardware(enum cause cause)
@@ -73,10 +74,7 @@ static bool was_seen_in(const struct host_result *earlier, const char *id)
 
 static bool was_asked_for(const struct host_result *host, const struct finding *finding)
 {
-    uint32_t chosen = 0;
-    for (size_t i = 0; host->request && i < host->request->n_gpus; i++)
-        chosen |= place_mask((int32_t)host->request->gpus[i]);
-    return !chosen || !finding->gpus || finding->gpus & chosen;
+    return !finding->gpus || finding->gpus & protocol_selected_gpus(host->request);
 }
 
 struct weighed_finding grounds_weigh(const struct host_result *host,

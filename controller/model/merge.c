@@ -108,11 +108,6 @@ static bool covers_every_gpu(const struct host_result *host)
     return !host->request || host->request->n_gpus == 0;
 }
 
-static int compare_cells(const void *a, const void *b)
-{
-    return cell_compare_keys(*(Fb__Cell *const *)a, *(Fb__Cell *const *)b);
-}
-
 static void settle_status(Fb__TestResult *result, const Fb__TestResult *old, struct arena *arena)
 {
     bool faulty = false;
@@ -179,7 +174,7 @@ static void merge_test(const struct merge *merge, const struct host_test *old)
         into->status = FB__TEST_RESULT__STATUS__SKIPPED;
         into->reason = "a GPU has been changed or removed since it was measured";
     } else if (!afresh && taken) {
-        qsort(cells, into->n_cells, sizeof *cells, compare_cells);
+        qsort(cells, into->n_cells, sizeof *cells, cell_compare_pointers);
         settle_status(into, old->result, arena);
     }
     if (afresh || taken)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/protocol.h"
 #include "model/cell.h"
 #include "report/text.h"
 
@@ -63,11 +64,9 @@ const char *wording_run(struct arena *arena, const struct run_info *run)
     g_autofree char *started = text_time(run->started_ms / 1000);
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "Run %" PRId64 ": %s", run->id, work);
-    uint32_t gpus = 0;
-    for (size_t i = 0; i < request->n_gpus; i++)
-        gpus |= place_mask((int32_t)request->gpus[i]);
-    if (gpus)
-        g_string_append_printf(line, " on %s only", gpus_name(arena, gpus));
+    if (request->n_gpus)
+        g_string_append_printf(line, " on %s only",
+                               gpus_name(arena, protocol_selected_gpus(request)));
     g_string_append_printf(line, ", %s", started);
     if (run->state != RUN_DONE) {
         g_string_append_printf(line, ", %s", run_state_name(run->state));

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/judge.h"
+#include "common/protocol.h"
 #include "model/cell.h"
 #include "model/hostrange.h"
 #include "model/merge.h"
@@ -99,9 +100,7 @@ static bool may_have_failed(struct fleet *fleet, const struct host_row *row)
 static bool cover(struct arena *arena, const Fb__JobRequest *request, const struct host_row *row,
                   GHashTable *covered)
 {
-    uint32_t chosen = 0;
-    for (size_t i = 0; i < request->n_gpus; i++)
-        chosen |= place_mask((int32_t)request->gpus[i]);
+    uint32_t chosen = request->n_gpus ? protocol_selected_gpus(request) : 0;
     bool adds = false;
     for (size_t i = 0; i < request->n_tests + (request->soak_s > 0); i++) {
         char *test = i < request->n_tests ? request->tests[i] : "soak";

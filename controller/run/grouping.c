@@ -1,5 +1,6 @@
 #include "run/grouping.h"
 
+#include "model/host_result.h"
 #include "run/tournament.h"
 
 struct candidate grouping_read(struct arena *arena, const Fb__HostFacts *facts, bool network,
@@ -15,7 +16,7 @@ struct candidate grouping_read(struct arena *arena, const Fb__HostFacts *facts, 
     if (network) {
         /* Aliased devices meet over loopback, and so only on one machine. */
         candidate.key = arena_printf(arena, "%s\n%s\n%s\n%s", source, model, label ? label : "",
-                                     g_str_equal(source, "aliased") && domain ? domain : "");
+                                     facts_are_aliased(facts) && domain ? domain : "");
         candidate.waiver = label ? "needs two hosts with the same GPUs and the same label"
                                  : "needs two hosts with the same GPUs";
         return candidate;

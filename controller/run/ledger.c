@@ -152,11 +152,6 @@ static Fb__Cell *charge(const struct ledger *ledger, const struct entry *entry, 
     return cell;
 }
 
-static int compare_cells(const void *a, const void *b)
-{
-    return cell_compare_keys(*(Fb__Cell *const *)a, *(Fb__Cell *const *)b);
-}
-
 /* A cell that failed through another host's GPU is left out. That GPU's host lists the failure. */
 static GPtrArray *list_cells(const struct ledger *ledger, uint32_t rank, gpu_set *covered)
 {
@@ -179,7 +174,7 @@ static GPtrArray *list_cells(const struct ledger *ledger, uint32_t rank, gpu_set
             *covered |= gpus;
         }
     }
-    g_ptr_array_sort(cells, compare_cells);
+    g_ptr_array_sort(cells, cell_compare_pointers);
     return cells;
 }
 

@@ -1,6 +1,8 @@
 #include "run/tournament.h"
 
+#include "common/protocol.h"
 #include "common/topology.h"
+#include "model/host_result.h"
 #include "run/rematch.h"
 
 enum {
@@ -51,23 +53,15 @@ const char *tournament_fabric_waiver(struct arena *arena, const Fb__HostFacts *f
     return lack ? arena_printf(arena, "%s, and %s", outside, lack) : outside;
 }
 
-static gpu_set selected_gpus(const Fb__JobRequest *request)
-{
-    gpu_set gpus = request->n_gpus ? 0 : ~(gpu_set)0;
-    for (size_t i = 0; i < request->n_gpus; i++)
-        gpus |= GPU_BIT(request->gpus[i]);
-    return gpus;
-}
-
 static void seat_host(struct tournament *tournament, uint32_t rank)
 {
     const struct tournament_setup *setup = &tournament->setup;
     const Fb__HostFacts *facts = setup->entrants[rank].facts;
     size_t most = setup->domain ? DOMAIN_GPUS_MAX : ROUND_FLOWS_MAX;
-    tournament->by_speed &= g_strcmp0(facts->simulated, "aliased") != 0;
+    tournament->by_speed &= !facts_are_aliased(facts);
     for (uint32_t i = 0; i < facts->n_gpus && tournament->seating.count < most; i++) {
         const Fb__Gpu *gpu = facts->gpus[i];
-        if (selected_gpus(setup->request) & GPU_BIT(i) && !gpu->lost && !gpu->unusable &&
+        if (protocol_selected_gpus(setup->request) & GPU_BIT(i) && !gpu->lost && !gpu->unusable &&
             (!setup->domain || g_strcmp0(gpu->domain, setup->domain) == 0))
             tournament->seating.seats[tournament->seating.count++] =
                 (struct seat){rank, i, .pci_address = gpu->pci_address};
@@ -81,8 +75,8 @@ static const char *find_waiver(struct tournament *tournament, const struct test 
     if (!facts)
         return NULL;
     struct topology topology;
-    topology_for_test(tournament->arena, test, facts, selected_gpus(tournament->setup.request),
-                      &topology);
+    topology_for_test(tournament->arena, test, facts,
+                      protocol_selected_gpus(tournament->setup.request), &topology);
     const char *waiver = topology.waived;
     if (!waiver && tournament->setup.domain)
         waiver = tournament_fabric_waiver(tournament->arena, facts);
