@@ -6,7 +6,7 @@
 #include "common/protocol.h"
 #include "model/cell.h"
 #include "model/hostrange.h"
-#include "model/merge.h"
+#include "model/lineage.h"
 #include "run/norms.h"
 
 /* A run that some host of the fleet has been in. */
@@ -170,35 +170,22 @@ static void drop_unreached(struct host_result *host, const GPtrArray *rows)
     }
 }
 
-/* A log of other GPUs may be of a job's share of the host, or of a namesake. */
-static bool is_stray_log(const struct host_result *newer, const struct host_result *known)
-{
-    return newer->facts && newer->facts->imported && merge_knows_devices(known->facts) &&
-           !merge_lists_same_gpus(newer->facts, known->facts);
-}
-
 static struct host_result *merge_rows(struct fleet *fleet, struct store *store,
                                       const GPtrArray *chosen, struct error *error)
 {
-    g_autoptr(HostResult) host = NULL;
+    g_auto(Lineage) lineage = {0};
     bool done = false;
     for (size_t i = chosen->len; i-- > 0;) {
         const struct host_row *row = chosen->pdata[i];
         struct host_result *newer = store_read_host(store, run_of(fleet, row), row, error);
         if (!newer)
             return NULL;
-        if (host && row->verdict != VERDICT_FAIL && is_stray_log(newer, host)) {
-            host_result_destroy(newer);
-            continue;
-        }
         bool settled = run_of(fleet, row)->state == RUN_DONE && newer->state == HOST_DONE &&
                        !newer->second_pass_gap;
-        if (host)
-            host_result_merge(newer, host, settled ? MERGE_RUNS : MERGE_RUNS_UNCONFIRMED);
-        host_result_destroy(host);
-        host = newer;
-        done |= host->state == HOST_DONE;
+        lineage_add(&lineage, newer, row->verdict, settled ? MERGE_RUNS : MERGE_RUNS_UNCONFIRMED);
+        done |= lineage.host->state == HOST_DONE;
     }
+    struct host_result *host = g_steal_pointer(&lineage.host);
     if (host && done) {
         drop_unreached(host, chosen);
         host->state = HOST_DONE;
@@ -206,7 +193,7 @@ static struct host_result *merge_rows(struct fleet *fleet, struct store *store,
     }
     if (host)
         host->end = NULL; /* it describes one job */
-    return g_steal_pointer(&host);
+    return host;
 }
 
 /* Not judged. `without` may be NULL. */

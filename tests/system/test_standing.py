@@ -1,5 +1,7 @@
 """What pruning and imported files do to a host's standing verdict."""
 
+import re
+
 import pytest
 
 HOST = "sim-gb200-tray"
@@ -93,16 +95,38 @@ def test_a_log_closes_no_failure_that_it_did_not_measure(fleetbw, edit):
     assert fleetbw.json("report", "--fleet", status=1)["findings"] == before
 
 
-def test_a_failing_log_of_some_gpus_leaves_the_failures_of_the_others(fleetbw):
-    def failing():
-        findings = fleetbw.json("report", "--fleet", status=1)["findings"]
-        return sorted(finding["gpus"] for finding in findings)
+def failing_gpus(fleetbw):
+    return sorted(finding["gpus"] for finding in
+                  fleetbw.json("report", "--fleet", status=None)["findings"])
 
+
+def test_a_failing_log_of_some_gpus_leaves_the_failures_of_the_others(fleetbw):
     measure(fleetbw, COPY, "--fault", "throttled:0:70", status=1)
     import_log(fleetbw, LINK, options=["--fault", "gpu_missing:0", "--fault", "unsteady:2:90"])
-    assert failing() == [[0], [2]]
+    assert failing_gpus(fleetbw) == [[0], [2]]
     measure(fleetbw, LINK)
-    assert failing() == [[0]]
+    assert failing_gpus(fleetbw) == [[0]]
+
+
+def import_other_gpus(fleetbw, *tests, options=()):
+    import_log(fleetbw, *tests, options=options,
+               edit=lambda log: log.replace("NVIDIA GB200", "NVIDIA L4"))
+
+
+@pytest.mark.parametrize("close", [lambda fleetbw: measure(fleetbw, LINK),
+                                   lambda fleetbw: import_log(fleetbw, LINK),
+                                   lambda fleetbw: import_other_gpus(fleetbw, LINK, BACK)],
+                         ids=["a run", "a log", "a log of the other GPUs"])
+def test_a_failure_outlasts_a_failing_log_of_other_gpus(fleetbw, close):
+    measure(fleetbw, COPY, "--fault", "throttled:0:70", status=1)
+    import_other_gpus(fleetbw, LINK, options=["--fault", "unsteady:2:90"])
+    import_other_gpus(fleetbw, BACK)
+    import_log(fleetbw, BACK, edit=lambda log: re.sub(r"(?m)^Device \d.*\n", "", log))
+    assert [2] in failing_gpus(fleetbw)
+    close(fleetbw)
+    assert failing_gpus(fleetbw) == [[0]]
+    measure(fleetbw, COPY)
+    assert standing(fleetbw) == {HOST: "pass"}
 
 
 def test_a_slow_log_fails_the_host_until_that_test_passes(fleetbw):
