@@ -415,7 +415,8 @@ static void tick_connected(struct session *session)
     } else if (session->owing_since_ms && patience_ms &&
                now_ms(session) - session->owing_since_ms >= patience_ms) {
         finish(session, HOST_TIMED_OUT,
-               "it kept its group waiting for %g s, half of --timeout; check its agent",
+               "it kept its group waiting for %g s, half of --timeout; raise that, so that a "
+               "hung GPU has time to be named, or check its agent",
                (double)patience_ms / 1000);
     } else if (now_ms(session) - session->heartbeat_ms >= PROTOCOL_HEARTBEAT_MS) {
         Fb__Heartbeat heartbeat = FB__HEARTBEAT__INIT;
