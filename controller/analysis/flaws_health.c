@@ -113,7 +113,7 @@ static uint32_t new_xid(const Fb__Gpu *gpu, int cause)
     for (size_t i = 0; i < after->n_xid_counts; i++) {
         uint32_t code = after->xid_counts[i]->code;
         if (cause_of_xid(code) == cause &&
-            xid_events(after, code) > xid_events(gpu->counters, code))
+            after->xid_counts[i]->events > xid_events(gpu->counters, code))
             return code;
     }
     return cause_of_xid(after->last_xid) == cause ? after->last_xid : 0;

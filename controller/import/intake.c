@@ -86,20 +86,16 @@ static Fb__Label *make_label(struct arena *arena, const char *key, const char *v
     return label;
 }
 
-static Fb__Label *find_label(Fb__Label *const *labels, size_t count, const char *key)
-{
-    return labels_find(&(Fb__HostEntry){.labels = (Fb__Label **)labels, .n_labels = count}, key);
-}
-
 void intake_label_run(struct intake *intake, const char *key, const char *value)
 {
     struct arena *arena = intake->import->arena;
     Fb__RunPlan *plan = intake->import->plan;
     bool first = intake->import->hosts->len == 0;
-    if ((first || plan->imported_files == 1) && !find_label(plan->labels, plan->n_labels, key))
+    if ((first || plan->imported_files == 1) &&
+        !labels_find_among(plan->labels, plan->n_labels, key))
         MESSAGE_APPEND(arena, plan, labels, make_label(arena, key, value));
     Fb__RunPlan *file = &intake->file_run;
-    if (plan->imported_files > 1 && !find_label(file->labels, file->n_labels, key))
+    if (plan->imported_files > 1 && !labels_find_among(file->labels, file->n_labels, key))
         MESSAGE_APPEND(arena, file, labels, make_label(arena, key, value));
 }
 
@@ -111,8 +107,8 @@ static void keep_shared_labels(const struct intake *intake)
     size_t kept = 0;
     for (size_t i = 0; i < plan->n_labels; i++) {
         Fb__Label *label = plan->labels[i];
-        const Fb__Label *own = find_label(file->labels, file->n_labels, label->key);
-        if (find_label(intake->request->labels, intake->request->n_labels, label->key) ||
+        const Fb__Label *own = labels_find_among(file->labels, file->n_labels, label->key);
+        if (labels_find_among(intake->request->labels, intake->request->n_labels, label->key) ||
             (own && g_str_equal(own->value, label->value)))
             plan->labels[kept++] = label;
     }
@@ -135,11 +131,6 @@ static void label_host(const struct intake *intake, struct host_result *host)
         else
             MESSAGE_APPEND(host->arena, host->entry, labels, given);
     }
-}
-
-static bool contradicts(const char *a, const char *b)
-{
-    return a && b && !g_str_equal(a, b);
 }
 
 /* Only logs are joined: an export's host is whole as it stands. */
@@ -306,7 +297,7 @@ bool intake_add(struct intake *intake, struct host_result *host, struct error *e
     intake->file_hosts++;
     /* A run whose start is missing goes by the stem, and so contradicts no name. */
     if (intake->request->host && !g_str_equal(host->name, intake->stem)) {
-        if (contradicts(intake->first_name, host->name))
+        if (intake->first_name && !g_str_equal(intake->first_name, host->name))
             return error_set(error, STATUS_INVALID,
                              "--host names one host, but the file has %s and %s",
                              intake->first_name, host->name);

@@ -2,12 +2,17 @@
 
 #include "common/message.h"
 
+Fb__Label *labels_find_among(Fb__Label *const *labels, size_t count, const char *key)
+{
+    for (size_t i = 0; i < count; i++)
+        if (g_ascii_strcasecmp(labels[i]->key, key) == 0)
+            return labels[i];
+    return NULL;
+}
+
 Fb__Label *labels_find(const Fb__HostEntry *entry, const char *key)
 {
-    for (size_t i = 0; entry && i < entry->n_labels; i++)
-        if (g_ascii_strcasecmp(entry->labels[i]->key, key) == 0)
-            return entry->labels[i];
-    return NULL;
+    return entry ? labels_find_among(entry->labels, entry->n_labels, key) : NULL;
 }
 
 static bool was_removed(const Fb__HostEntry *entry, const char *key)

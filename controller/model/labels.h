@@ -15,6 +15,7 @@ enum {
 Fb__HostEntry *labels_in_force(struct arena *arena, const Fb__HostEntry *entry,
                                const Fb__RunPlan *plan);
 /* Letter case does not tell keys apart. NULL when there is none. */
+Fb__Label *labels_find_among(Fb__Label *const *labels, size_t count, const char *key);
 Fb__Label *labels_find(const Fb__HostEntry *entry, const char *key);
 /* Whether the run has each of the labels of `wanted`, with the same value. */
 bool labels_include(const Fb__RunPlan *plan, const Fb__RunPlan *wanted);
