@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
 
 from bare_machine import Machine, bootstrap, run
+from manual import page
 from programs import ROOT, Process, wait_for
 
 KIT = ROOT / "build/portable-kit"
@@ -142,6 +144,12 @@ def test_the_rpms_ask_only_for_glibc_and_a_way_to_add_a_user(portable):
         needs = {line for line in run("rpm", "-qpR", rpm).splitlines() if "rpmlib" not in line}
         assert needs == {"/bin/sh", "/usr/sbin/useradd", "glibc >= 2.28"}
         assert ".so" not in run("rpm", "-qp", "--provides", rpm)
+
+
+def test_each_dnf_line_of_the_manual_names_one_rpm(portable):
+    patterns = re.findall(r"`dnf install \./(\S+)`", page("install.md"))
+    assert [run("rpm", "-qp", "--queryformat=%{NAME}", *portable.glob(f"packages/{pattern}"))
+            for pattern in patterns] == ["fleetbw", "fleetbw-agent"]
 
 
 @pytest.fixture
