@@ -26,6 +26,14 @@ def wait_for(condition, what, deadline_s=DEADLINE_S):
     return value
 
 
+def build_library(source, folder):
+    """Compiles a C file of this folder."""
+    built = folder / f"{source}.so"
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", built,
+                    Path(__file__).with_name(source)], check=True)
+    return built
+
+
 class Process:
     """A program in the background, in a session of its own, with its output in files."""
 
@@ -123,6 +131,11 @@ class Fleetbw:
                           cwd=self.folder, **popen)
         self.processes.append(process)
         return process
+
+    def preload(self, library):
+        """The `env` that loads a library into a program, ahead of a sanitizer's."""
+        return {"LD_PRELOAD": str(library),
+                "ASAN_OPTIONS": self.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
 
     def finish(self):
         for process in self.processes:

@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 import network
 from console_api import DESCRIPTION, VIEWER, Console, description
 from lists import FORMATS
-from programs import ROOT, wait_for
+from programs import ROOT, build_library, wait_for
 from test_formats import write_fleet
 from test_multinode_reports import write_rack
 
@@ -177,6 +177,12 @@ def test_what_a_check_chooses_from_is_paged(console):
     page = console.get("inventory", offset=len(whole["groups"]) - 1, limit=3)
     assert (page["groups"], page["total"]) == (whole["groups"][-1:], len(whole["groups"]) + 3)
     assert [value["value"] for value in page["labels"][0]["values"]] == ["r1", "r2"]
+
+
+def test_an_empty_query_or_last_parameter_is_ignored(console):
+    for path in "runs?", "runs?limit=1&":
+        with console.open("GET", path)[1] as response:
+            assert json.load(response)["total"] == 1
 
 
 def test_a_bad_request_names_its_field(console):
@@ -408,6 +414,14 @@ def test_checks_and_streams_are_capped_and_give_their_places_back(fleetbw, start
     console.start_check("gpu0", tests=[H2D])
     assert console.process.stop() == 0
     assert [run["state"] for run in fleetbw.json("runs")["runs"][1:]] == ["cancelled"] * 16
+
+
+def test_threads_that_outlast_the_console_end_cleanly(fleetbw, start_agent):
+    late = fleetbw.preload(build_library("late_threads.c", fleetbw.folder))
+    console = Console(fleetbw, "-i", write_inventory(fleetbw, a=start_agent(model="gh200")),
+                      env=late)
+    console.check("a", tests=[H2D])
+    assert console.process.stop() == 0
 
 
 def test_a_run_of_the_command_line_can_be_followed_but_not_cancelled(fleetbw, start_agent):

@@ -8,13 +8,12 @@ import os
 import re
 import shutil
 import sqlite3
-import subprocess
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from console_api import Console
+from programs import build_library
 from test_console_api import write_inventory
 from test_formats import write_fleet
 
@@ -25,10 +24,7 @@ NAMED = r"cannot use the history in \S+history.db: .*(disk is full|I/O error).*;
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    built = tmp_path_factory.mktemp("disk") / "failing_disk.so"
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", built,
-                    Path(__file__).with_name("failing_disk.c")], check=True)
-    return built
+    return build_library("failing_disk.c", tmp_path_factory.mktemp("disk"))
 
 
 def check_integrity(fleetbw):
@@ -50,8 +46,7 @@ def sweep(fleetbw, library):
             code, lasting = WAYS[turn % len(WAYS)]
             plan = f"{turn // len(WAYS) + 1} {code} {lasting:d}"
             print("Failing", plan)
-            attempt({"LD_PRELOAD": str(library), "FAILING_DISK": f"{plan} {note}",
-                     "ASAN_OPTIONS": fleetbw.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"})
+            attempt({**fleetbw.preload(library), "FAILING_DISK": f"{plan} {note}"})
             assert not earlier or fleetbw("report", 1, "-j", status=None).stdout == earlier
             check_integrity(fleetbw)
             if not note.exists():
