@@ -47,6 +47,7 @@ struct host_result {
     Fb__JobEnd *end;      /* NULL when none came */
     /* Why its suspect cells were not measured again; "" when an export did not say; or NULL. */
     const char *second_pass_gap;
+    bool hides_older; /* a failing log of other GPUs stands in front of its own results */
 
     /* Filled in by the analysis. */
     enum verdict verdict;

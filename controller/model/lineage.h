@@ -11,7 +11,7 @@ typedef struct lineage {
 
 /* Takes `newer`, which had that verdict in its own run. A log of other GPUs than fleetbw found may
  * be of a job's share of the host, or of a namesake. So it counts only if it fails, and what it
- * displaces comes back once the host is measured again or that log's tests pass. */
+ * displaces comes back once the host is measured again, or a namesake's log passes those tests. */
 void lineage_add(struct lineage *lineage, struct host_result *newer, enum verdict verdict,
                  enum merge_rule rule);
 void lineage_fini(struct lineage *lineage);

@@ -191,8 +191,10 @@ static struct host_result *merge_rows(struct fleet *fleet, struct store *store,
         host->state = HOST_DONE;
         host->reason = "";
     }
-    if (host)
+    if (host) {
         host->end = NULL; /* it describes one job */
+        host->hides_older = lineage.displaced != NULL;
+    }
     return host;
 }
 

@@ -85,17 +85,19 @@ static bool spare_baselines(struct store *store, const struct pruning *pruning, 
     return baselines != NULL;
 }
 
-static bool spare_closers(struct fleet *fleet, GArray *doomed, GArray *fates, struct error *error)
+static bool spare_verdicts(struct fleet *fleet, GArray *doomed, GArray *fates, struct error *error)
 {
-    g_autoptr(GHashTable) ids = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GHashTable) ids = retention_new_set();
+    g_autoptr(GHashTable) failing = retention_new_set();
     for (size_t i = 0; i < doomed->len; i++)
-        g_hash_table_add(ids, g_memdup2(&g_array_index(doomed, int64_t, i), sizeof(int64_t)));
-    if (!retention_spare_closers(fleet, ids, error))
+        retention_add(ids, g_array_index(doomed, int64_t, i));
+    if (!retention_spare(fleet, ids, failing, error))
         return false;
     for (size_t i = doomed->len; i-- > 0;) {
-        if (g_hash_table_contains(ids, &g_array_index(doomed, int64_t, i)))
+        int64_t id = g_array_index(doomed, int64_t, i);
+        if (g_hash_table_contains(ids, &id))
             continue;
-        note(fates, g_array_index(doomed, int64_t, i), FATE_CLOSING);
+        note(fates, id, g_hash_table_contains(failing, &id) ? FATE_FAILING : FATE_CLOSING);
         g_array_remove_index(doomed, i);
     }
     return true;
@@ -110,7 +112,7 @@ static bool choose(struct store *store, const struct pruning *pruning, GArray *d
     g_autoptr(Fleet) fleet = fleet_open(store, NULL, NULL, error);
     return fleet && choose_by_rule(store, fleet, pruning, doomed, fates, error) &&
            spare_baselines(store, pruning, doomed, fates, error) &&
-           spare_closers(fleet, doomed, fates, error);
+           spare_verdicts(fleet, doomed, fates, error);
 }
 
 static int compare_ids(const void *a, const void *b)

@@ -1,5 +1,15 @@
 #include "run/retention.h"
 
+GHashTable *retention_new_set(void)
+{
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+}
+
+void retention_add(GHashTable *set, int64_t id)
+{
+    g_hash_table_add(set, g_memdup2(&id, sizeof id));
+}
+
 static int64_t oldest_fault_ms(const struct host_result *host)
 {
     int64_t oldest_ms = host->measured_ms;
@@ -26,15 +36,16 @@ static bool add_open_failures(struct fleet *fleet, const char *name, GHashTable 
             continue;
         if (!host && !(host = fleet_judge(fleet, name, error)))
             return false;
-        if (host->verdict == VERDICT_FAIL && row->measured_ms >= oldest_fault_ms(host))
-            g_hash_table_add(ids, g_memdup2(&row->run_id, sizeof row->run_id));
+        if (host->hides_older ||
+            (host->verdict == VERDICT_FAIL && row->measured_ms >= oldest_fault_ms(host)))
+            retention_add(ids, row->run_id);
     }
     return true;
 }
 
 GHashTable *retention_open_failures(struct fleet *fleet, struct error *error)
 {
-    g_autoptr(GHashTable) ids = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_autoptr(GHashTable) ids = retention_new_set();
     const GPtrArray *names = fleet_names(fleet);
     for (size_t i = 0; i < names->len; i++)
         if (!add_open_failures(fleet, names->pdata[i], ids, error))
@@ -42,84 +53,97 @@ GHashTable *retention_open_failures(struct fleet *fleet, struct error *error)
     return g_steal_pointer(&ids);
 }
 
-static bool fails_with(const struct host_result *host, const char *id)
+static const struct finding *find_failure(const struct host_result *host, const char *id)
 {
     for (size_t i = 0; i < host->findings->len; i++) {
         const struct finding *finding = &g_array_index(host->findings, struct finding, i);
         if (finding->severity == VERDICT_FAIL && g_str_equal(finding->id, id))
+            return finding;
+    }
+    return NULL;
+}
+
+/* Whether `host` has a failure that `other` lacks, or has in fewer cells. */
+static bool fails_beyond(const struct host_result *host, const struct host_result *other)
+{
+    for (size_t i = 0; i < host->findings->len; i++) {
+        const struct finding *finding = &g_array_index(host->findings, struct finding, i);
+        const struct finding *same = find_failure(other, finding->id);
+        if (finding->severity == VERDICT_FAIL && (!same || same->n_cells < finding->n_cells))
             return true;
     }
     return false;
 }
 
-/* How many failures, and cells of them, the host would have without `doomed` and has not `now`. */
-static bool count_reopened(struct fleet *fleet, const struct host_result *now, GHashTable *doomed,
-                           size_t *count, struct error *error)
+enum change {
+    CHANGE_NONE,
+    CHANGE_ERASES,
+    CHANGE_REOPENS
+};
+
+/* What deleting `doomed` would do to the failures that the host has `now`. */
+static bool foresee(struct fleet *fleet, const struct host_result *now, GHashTable *doomed,
+                    enum change *change, struct error *error)
 {
     g_autoptr(HostResult) then = fleet_judge_without(fleet, now->name, doomed, error);
-    if (!then)
-        return false;
-    *count = 0;
-    for (size_t i = 0; i < then->findings->len; i++) {
-        const struct finding *finding = &g_array_index(then->findings, struct finding, i);
-        if (finding->severity == VERDICT_FAIL && !fails_with(now, finding->id))
-            *count += 1 + finding->n_cells;
-    }
-    return true;
+    if (then)
+        *change = fails_beyond(now, then)   ? CHANGE_ERASES
+                  : fails_beyond(then, now) ? CHANGE_REOPENS
+                                            : CHANGE_NONE;
+    return then != NULL;
 }
 
-/* The host's doomed runs (int64_t) that are newer than a failure that stays, oldest first. */
-static GArray *list_candidates(struct fleet *fleet, const char *name, GHashTable *doomed,
-                               struct error *error)
+/* The host's doomed runs (int64_t), oldest first. */
+static GArray *list_doomed(struct fleet *fleet, const char *name, GHashTable *doomed,
+                           struct error *error)
 {
     g_autoptr(Arena) arena = arena_create();
     g_autoptr(GArray) rows = fleet_list_rows(fleet, arena, name, error);
     if (!rows)
         return NULL;
     GArray *ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    bool failed = false;
-    for (size_t i = 0; i < rows->len; i++) {
-        const struct host_row *row = &g_array_index(rows, struct host_row, i);
-        if (!g_hash_table_contains(doomed, &row->run_id))
-            failed |= fleet_may_have_failed(fleet, row);
-        else if (failed)
-            g_array_append_val(ids, row->run_id);
-    }
+    for (size_t i = 0; i < rows->len; i++)
+        if (g_hash_table_contains(doomed, &g_array_index(rows, struct host_row, i).run_id))
+            g_array_append_val(ids, g_array_index(rows, struct host_row, i).run_id);
     return ids;
 }
 
-/* Tries each run, the newest first, and spares those that close something. */
+/* Spares the newest runs until nothing would change, and then each of those only if it matters. */
 static bool spare_for_host(struct fleet *fleet, const char *name, GHashTable *doomed,
-                           struct error *error)
+                           GHashTable *failing, struct error *error)
 {
-    g_autoptr(GArray) ids = list_candidates(fleet, name, doomed, error);
+    g_autoptr(GArray) ids = list_doomed(fleet, name, doomed, error);
     if (!ids || ids->len == 0)
         return ids != NULL;
     g_autoptr(HostResult) now = fleet_judge(fleet, name, error);
-    size_t reopened = 0;
-    if (!now || !count_reopened(fleet, now, doomed, &reopened, error))
-        return false;
-    for (size_t i = ids->len; reopened && i-- > 0;) {
-        const int64_t *id = &g_array_index(ids, int64_t, i);
-        size_t left = 0;
-        g_hash_table_remove(doomed, id);
-        if (!count_reopened(fleet, now, doomed, &left, error))
-            return false;
-        if (left >= reopened)
-            g_hash_table_add(doomed, g_memdup2(id, sizeof *id));
-        reopened = MIN(reopened, left);
+    enum change change = CHANGE_NONE;
+    bool ok = now && foresee(fleet, now, doomed, &change, error);
+    size_t i = ids->len;
+    while (ok && change != CHANGE_NONE && i > 0) {
+        g_hash_table_remove(doomed, &g_array_index(ids, int64_t, --i));
+        ok = foresee(fleet, now, doomed, &change, error);
     }
-    return true;
+    for (; ok && i < ids->len; i++) {
+        int64_t id = g_array_index(ids, int64_t, i);
+        retention_add(doomed, id);
+        ok = foresee(fleet, now, doomed, &change, error);
+        if (change != CHANGE_NONE)
+            g_hash_table_remove(doomed, &id);
+        if (change == CHANGE_ERASES)
+            retention_add(failing, id);
+    }
+    return ok;
 }
 
-bool retention_spare_closers(struct fleet *fleet, GHashTable *doomed, struct error *error)
+bool retention_spare(struct fleet *fleet, GHashTable *doomed, GHashTable *failing,
+                     struct error *error)
 {
     const GPtrArray *names = fleet_names(fleet);
     /* A run that is spared for one host may hold a failure of another. */
     for (unsigned before = 0; before != g_hash_table_size(doomed);) {
         before = g_hash_table_size(doomed);
         for (size_t i = 0; i < names->len; i++)
-            if (!spare_for_host(fleet, names->pdata[i], doomed, error))
+            if (!spare_for_host(fleet, names->pdata[i], doomed, failing, error))
                 return false;
     }
     return true;

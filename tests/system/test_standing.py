@@ -142,3 +142,27 @@ def test_what_an_old_log_lacks_does_not_count_against_a_later_run(fleetbw):
     assert standing(fleetbw) == {HOST: "unknown"}
     measure(fleetbw, COPY)
     assert sources(fleetbw) == {LINK: 1, COPY: 2}
+
+
+def test_pruning_spares_a_failure_that_a_log_of_other_gpus_hides(fleetbw):
+    measure(fleetbw, COPY, "--fault", "throttled:0:70", status=1)
+    measure(fleetbw, BACK)
+    import_other_gpus(fleetbw, LINK, options=["--fault", "unsteady:2:90"])
+    assert prune(fleetbw, "--keep", 1) == (["2"], [])
+    measure(fleetbw, LINK)
+    assert failing_gpus(fleetbw) == [[0]]
+
+
+def test_pruning_keeps_a_failure_that_only_the_fleet_shows_as_it_stands(fleetbw):
+    def check(host, *args):
+        fleetbw("run", "--local", "--simulate=hgx-h100", "--suite=quick", "--host", host, *args)
+
+    check("bad", "--fault", "nvlink_down")
+    for seed in range(1, 6):
+        check(f"good{seed}", "--seed", seed)
+    assert fleetbw.json("prune", "--keep", 5)["kept_failing"] == ["1"]
+    assert standing(fleetbw)["bad"] == "fail"
+    check("bad", "--label", "kind=repair")
+    assert prune(fleetbw, "--label", "kind=repair", "--keep", 0) == ([], ["7"])
+    assert standing(fleetbw)["bad"] == "pass"
+    assert prune(fleetbw, "--keep", 6) == (["1"], [])
