@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/message.h"
 #include "inventory/label_sheet.h"
 #include "inventory/labels.h"
 #include "model/hostrange.h"
@@ -59,7 +60,8 @@ static bool add_change(struct labelling *job, const char *key, const char *value
                        struct error *error)
 {
     struct label_edit change = {.key = lower_case(job->arena, key)};
-    if (value && !labels_admit_key(change.key))
+    /* A run's or an import's label may have any key that can be stored, and can be removed. */
+    if (value ? !labels_admit_key(change.key) : strlen(change.key) > MESSAGE_STRING_MAX_BYTES)
         return error_set(
             error, STATUS_INVALID,
             "'%.80s' cannot be a label's key, which has up to %d letters, digits and any of "

@@ -68,6 +68,7 @@ def test_a_mistake_changes_nothing(fleetbw, store):
             ("gpu01 a=b A=c", "", "twice"),
             ("gpu01 a=b c=", "", "--remove"),
             ("gpu01 a=b password=x", "", "secret"),
+            ("gpu01 --remove " + "k" * 5000, "", "cannot be a label's key"),
             ("--sheet - gpu01", "", "nothing else"),
             ("--sheet -", "gpu01,Acme\n", "header"),
             ("--sheet -", "Host,Price\ngpu01,249,900\n", "quote a value"),

@@ -462,6 +462,9 @@ def test_long_headers_close_the_connection(console):
     console.get("runs", headers={"Cookie": "c" * (most - 1000)})
     with contextlib.suppress(ConnectionError):
         assert console.open("GET", "runs", headers={"Cookie": "c" * most})[1].status >= 400
+    console.get("runs", status=400, limit=[1] * 70)
+    with pytest.raises(ConnectionError):
+        console.get("runs", limit=[1] * 200)
 
 
 def test_requests_under_way_are_bounded(fleetbw, start_agent):
