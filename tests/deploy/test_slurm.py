@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from manual import BLOCK, page, section
 from programs import wait_for
 from slurm_cluster import NOBODY, Cluster, what_is_missing
 
@@ -152,6 +153,20 @@ def test_nodes_that_fail_at_once_keep_to_the_cap_which_counts_only_our_drains(cl
     assert sum("DRAIN" in cluster.node(name)["State"] for name in names) == 2, cluster.log
     assert cluster.log.count("not drained") == 4
     assert "No reservations" in cluster("scontrol", "show", "reservation").stdout
+
+
+def test_the_manuals_example_drains_the_hosts_that_failed(cluster, fleetbw):
+    cluster.boot()
+    names = [f"spare{number}" for number in range(1, 7)]
+    failed = ["spare1", "spare2", "spare5"]
+    for name in names:
+        fault = ["--fault=data_corruption:0"] if name in failed else []
+        fleetbw("run", "--local", "--simulate=gh200", "--suite=quick", *fault, "--host", name,
+                "-j", "-o", f"{name}.json", status=len(fault))
+    fleetbw("import", *(f"{name}.json" for name in names), status=1)
+    (_, script), = BLOCK.findall(section(page("reports.md"), "A list of hosts"))
+    cluster("sh", "-c", script)
+    assert [name for name in names if "DRAIN" in cluster.node(name)["State"]] == failed
 
 
 def test_the_agents_hook_reports_an_allocation_with_or_without_a_step(cluster, pki):
