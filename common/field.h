@@ -4,6 +4,17 @@
 #include <protobuf-c/protobuf-c.h>
 
 /* The field's values, as an array of its C type. An absent submessage or string may count as one
- * value, which is NULL. */
-void *field_items(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
-                  size_t *count);
+ * value, which is NULL. It is inline because every field that is decoded passes through it. */
+static inline void *field_items(const ProtobufCMessage *message,
+                                const ProtobufCFieldDescriptor *field, size_t *count)
+{
+    void *place = (char *)message + field->offset;
+    const void *quantifier = (const char *)message + field->quantifier_offset;
+    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+        *count = *(const size_t *)quantifier;
+        return *(void **)place;
+    }
+    *count =
+        !(field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) || *(const uint32_t *)quantifier == field->id;
+    return place;
+}

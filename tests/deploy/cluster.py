@@ -2,13 +2,14 @@
 scheduler. It has no kubelet: kubelet.py stands in for that."""
 
 import json
+import os
 import secrets
 import socket
 import subprocess
 
 import certificates
 import tools
-from programs import DEADLINE_S, wait_for
+from programs import BIN, DEADLINE_S, ROOT, wait_for
 
 NAMESPACE = "fleetbw"
 
@@ -58,7 +59,7 @@ class Cluster:
         client = [f"--kubeconfig={self.config}", "--secure-port=0", "--leader-elect=false"]
         self.start("kube-controller-manager", *client, f"--root-ca-file={self.tls}/ca.pem",
                    "--controllers=daemonset,deployment,replicaset,job,serviceaccount,"
-                   "root-ca-cert-publisher,persistentvolume-binder")
+                   "namespace,root-ca-cert-publisher,persistentvolume-binder")
         self.start("kube-scheduler", *client)
 
     def start(self, program, *args):
@@ -80,6 +81,15 @@ class Cluster:
 
     def kubectl(self, *args, **options):
         return self.run("kubectl", *args, **options).stdout
+
+    def shell(self, fleetbw, script):
+        """Runs lines of the manual at the top of the checkout, and gives what they print."""
+        env = {**fleetbw.env, "KUBECONFIG": self.config, "HOME": self.runner.folder,
+               "PATH": os.pathsep.join(map(str, [BIN, *tools.FOLDERS]))}
+        result = subprocess.run(["sh", "-ec", script], cwd=ROOT, env=env, capture_output=True,
+                                text=True, timeout=DEADLINE_S)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
 
     def get(self, *args):
         return json.loads(self.kubectl("get", *args, "--output=json"))

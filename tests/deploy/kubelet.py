@@ -95,6 +95,11 @@ class Kubelet:
         self.cluster.set_status("pod", pod["metadata"]["name"], pod["status"])
         return process
 
+    def run_inside(self, process, command):
+        """As `kubectl exec` would, in the pod that `run` started."""
+        container = {**process.pod["spec"]["containers"][0], "command": command, "args": []}
+        return self.execute(process.pod, container, process.volumes)
+
     def terminate(self, process):
         """Signals the container's own command, and not bubblewrap."""
         child = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()

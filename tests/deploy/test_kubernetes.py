@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import signal
 import sqlite3
 import ssl
@@ -12,6 +13,7 @@ import pytest
 import cert_manager
 from cluster import NAMESPACE, Cluster, free_port
 from kubelet import Kubelet
+from manual import BLOCK, page, section
 from programs import ROOT, Fleetbw, wait_for
 
 CHART = ROOT / "deploy/kubernetes/fleetbw"
@@ -40,6 +42,11 @@ def kubelet(cluster, fleetbw):
     return Kubelet(cluster, fleetbw)
 
 
+def example(heading):
+    (_, script), = BLOCK.findall(section(page("kubernetes.md"), heading))
+    return script
+
+
 def install(cluster, *values, agent_flags=""):
     values = ["console.address=127.0.0.1", "console.refreshSeconds=1", *values,
               f"agent.extraArgs={{--simulate=hgx-h100{agent_flags}}}"]
@@ -48,13 +55,7 @@ def install(cluster, *values, agent_flags=""):
 
 
 def make_secrets(cluster, fleetbw):
-    """As docs/kubernetes.md says to."""
-    fleetbw("pki", "init")
-    for part, names in {"agent": ["--agent=fleetbw-agent"], "controller": ["--controller=cluster"],
-                        "console": [f"--agent={CONSOLE}", "--agent=localhost"]}.items():
-        fleetbw("pki", "issue", *names, "--out", part)
-        cluster.kubectl("create", "secret", "generic", f"fleetbw-{part}-tls",
-                        f"--from-file={fleetbw.folder / part}")
+    cluster.shell(fleetbw, example("Certificates"))
 
 
 def start_agents(cluster, kubelet, addresses):
@@ -223,6 +224,34 @@ def test_checks_follow_the_pods_and_history_stays_with_the_nodes(cluster, kubele
 
     cluster.run("helm", "uninstall", "fleetbw")
     assert "deletionTimestamp" not in cluster.get("pvc", "fleetbw-history")["metadata"]
+
+
+def test_the_manuals_commands_install_the_chart_and_work_in_the_consoles_pod(
+        cluster, kubelet, fleetbw):
+    """All but those that need a container engine or a kubelet's streams."""
+    cluster.kubectl("delete", "namespace", NAMESPACE)
+    cert_manager.declare(cluster)
+    installing, using = (re.sub(r"(?m)^(docker|.* port-forward) .*", "", part)
+                         for part in example("Installing").split("\n\n"))
+    cluster.shell(fleetbw, "REGISTRY=localhost\n" + installing)
+    port = free_port()
+    cluster.kubectl("delete", "daemonset,deployment", "--all")
+    cluster.kubectl("delete", "pods", "--all", "--force")
+    install(cluster, f"console.port={port}", "certificates.certManager.enabled=true",
+            f"agent.port={free_port()}")
+    cert_manager.issue(cluster)
+    start_agents(cluster, kubelet, NODES)
+    console = Console(cluster, kubelet, port)
+    token = cluster.shell(fleetbw, using).splitlines()[-1]
+    assert token == base64.b64decode(
+        cluster.get("secret", "fleetbw-tokens")["data"]["operator"]).decode()
+    pod, = cluster.placed_pods("check", 1).values()
+    assert kubelet.run(pod, "127.0.0.1").wait() == 0
+
+    lines = example("The console and the scheduled check").splitlines()
+    for line, words in zip(lines, ["2 pass", "2 idle", "run"], strict=True):
+        process = kubelet.run_inside(console.process, line.partition(" -- ")[2].split())
+        assert process.wait() == 0 and words in process.stdout, process.log
 
 
 def test_only_old_scheduled_checks_are_pruned(cluster, kubelet, fleetbw):
