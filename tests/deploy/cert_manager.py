@@ -14,16 +14,7 @@ KEY_USAGES = ["digital signature", "content commitment", "key encipherment", "da
 
 def declare(cluster):
     for kind in ("Certificate", "Issuer"):
-        name = f"{kind.lower()}s"
-        schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-        cluster.create({
-            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-            "metadata": {"name": f"{name}.cert-manager.io"},
-            "spec": {"group": "cert-manager.io", "scope": "Namespaced",
-                     "names": {"kind": kind, "plural": name},
-                     "versions": [{"name": "v1", "served": True, "storage": True,
-                                   "schema": {"openAPIV3Schema": schema}}]}})
-    cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
+        cluster.declare("cert-manager.io", kind)
 
 
 def issue(cluster):

@@ -97,6 +97,18 @@ class Cluster:
     def create(self, *objects):
         return self.kubectl("create", "--filename=-", input="".join(map(json.dumps, objects)))
 
+    def declare(self, group, kind):
+        """Has the API server take objects of another project's kind, whatever they hold."""
+        name = f"{kind.lower()}s"
+        schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+        self.create({
+            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+            "metadata": {"name": f"{name}.{group}"},
+            "spec": {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": name},
+                     "versions": [{"name": "v1", "served": True, "storage": True,
+                                   "schema": {"openAPIV3Schema": schema}}]}})
+        self.kubectl("wait", "--for=condition=Established", "crd", "--all")
+
     def set_status(self, kind, name, status, namespace=NAMESPACE):
         self.kubectl("patch", kind, name, f"--namespace={namespace}", "--subresource=status",
                      "--type=merge", f"--patch={json.dumps({'status': status})}")

@@ -3,12 +3,14 @@
 import base64
 import json
 import re
+import shlex
 import signal
 import sqlite3
 import ssl
 import urllib.request
 
 import pytest
+import yaml
 
 import cert_manager
 from cluster import NAMESPACE, Cluster, free_port
@@ -47,11 +49,14 @@ def example(heading):
     return script
 
 
-def install(cluster, *values, agent_flags=""):
+def settings(*values, agent_flags=""):
     values = ["console.address=127.0.0.1", "console.refreshSeconds=1", *values,
               f"agent.extraArgs={{--simulate=hgx-h100{agent_flags}}}"]
-    cluster.run("helm", "upgrade", "--install", "fleetbw", CHART,
-                *(f"--set={value}" for value in values))
+    return [f"--set={value}" for value in values]
+
+
+def install(cluster, *values, **options):
+    cluster.run("helm", "upgrade", "--install", "fleetbw", CHART, *settings(*values, **options))
 
 
 def make_secrets(cluster, fleetbw):
@@ -233,12 +238,9 @@ def test_the_manuals_commands_install_the_chart_and_work_in_the_consoles_pod(
     cert_manager.declare(cluster)
     installing, using = (re.sub(r"(?m)^(docker|.* port-forward) .*", "", part)
                          for part in example("Installing").split("\n\n"))
-    cluster.shell(fleetbw, "REGISTRY=localhost\n" + installing)
     port = free_port()
-    cluster.kubectl("delete", "daemonset,deployment", "--all")
-    cluster.kubectl("delete", "pods", "--all", "--force")
-    install(cluster, f"console.port={port}", "certificates.certManager.enabled=true",
-            f"agent.port={free_port()}")
+    cluster.shell(fleetbw, f"REGISTRY=localhost\n{installing} "
+                  + shlex.join(settings(f"console.port={port}")))
     cert_manager.issue(cluster)
     start_agents(cluster, kubelet, NODES)
     console = Console(cluster, kubelet, port)
@@ -249,9 +251,17 @@ def test_the_manuals_commands_install_the_chart_and_work_in_the_consoles_pod(
     assert kubelet.run(pod, "127.0.0.1").wait() == 0
 
     lines = example("The console and the scheduled check").splitlines()
-    for line, words in zip(lines, ["2 pass", "2 idle", "run"], strict=True):
+    for line, words in zip(lines, ["2 pass", "2 idle", "Nothing to delete"], strict=True):
         process = kubelet.run_inside(console.process, line.partition(" -- ")[2].split())
         assert process.wait() == 0 and words in process.stdout, process.log
+
+
+def test_the_manual_wraps_the_alerts_for_the_prometheus_operator(cluster, fleetbw):
+    cluster.declare("monitoring.coreos.com", "PrometheusRule")
+    script, = (body for _, body in BLOCK.findall(page("monitoring.md")) if "kubectl" in body)
+    cluster.shell(fleetbw, script)
+    alerts = yaml.safe_load((ROOT / "deploy/prometheus/alerts.yml").read_text())
+    assert cluster.get("prometheusrule", "fleetbw")["spec"] == alerts
 
 
 def test_only_old_scheduled_checks_are_pruned(cluster, kubelet, fleetbw):
