@@ -191,9 +191,9 @@ static bool serve(struct console *console, struct fleet_files *files, struct err
     }
     uv_run(&loop, UV_RUN_DEFAULT);
     pthread_sigmask(SIG_SETMASK, &caller_mask, NULL);
-    http_destroy(console->http);
     service_destroy(console->service);
     generations_destroy(files->generations);
+    http_destroy(console->http);
     uv_loop_close(&loop);
     return ok;
 }

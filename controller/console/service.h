@@ -8,9 +8,10 @@
 struct service *service_create(uv_loop_t *loop, const struct console_config *config,
                                struct generations *generations, struct access *access,
                                const struct file_watch *files);
-/* Cancels the checks and verifications. Call it once no more calls can come. */
+/* Cancels the checks and verifications, and stops the event loop when the calls under way have
+ * ended. Call it once no more calls can come. */
 void service_stop(struct service *service);
-/* Call this after the event loop has ended. */
+/* Waits for the service's threads. Call this after the event loop has stopped. */
 void service_destroy(struct service *service);
 
 /* The `admit` and `serve` callbacks of struct http_setup. */

@@ -46,6 +46,7 @@ static void work_on(void *item, void *context)
 static void on_closed(uv_handle_t *wake)
 {
     struct workers *workers = wake->data;
+    uv_stop(wake->loop);
     g_async_queue_unref(workers->finished);
     g_free(workers);
 }

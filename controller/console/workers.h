@@ -18,5 +18,5 @@ struct workers *workers_create(uv_loop_t *loop);
 /* Calls `work` on a thread for this kind of work, and then `done` on the event loop. */
 void workers_submit(struct workers *workers, enum work_kind kind, void (*work)(void *context),
                     void (*done)(void *context), void *context);
-/* Frees the workers once all submitted work is done. */
+/* Frees the workers and stops the event loop, once all submitted work is done. */
 void workers_close(struct workers *workers);

@@ -132,13 +132,14 @@ void http_stop(struct http *http)
     uv_close((uv_handle_t *)&http->watcher, NULL);
     uv_close((uv_handle_t *)&http->sweeper, NULL);
     client_pool_close(&http->pool);
-    lws_context_destroy(http->context);
 }
 
 void http_destroy(struct http *http)
 {
-    /* With an event loop that it does not own, libwebsockets needs this second call to free what
-     * the first one closed. */
+    /* With an event loop that it does not own, libwebsockets needs one call to close its handles,
+     * and another to free them. */
+    lws_context_destroy(http->context);
+    uv_run(http->pool.loop, UV_RUN_DEFAULT);
     lws_context_destroy(http->context);
     close(http->pool.watch_fd);
     g_string_free(http->pool.chunk, TRUE);

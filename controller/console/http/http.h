@@ -25,10 +25,11 @@ struct http_setup {
 
 struct http;
 
-/* Even if http_start fails, call http_stop, run the loop to its end, and call http_destroy. */
+/* Even if http_start fails, call http_stop and then http_destroy. */
 struct http *http_create(uv_loop_t *loop, const struct http_setup *setup);
 bool http_start(struct http *http, struct error *error);
-/* Closes every connection, and the server's libuv handles. */
+/* Closes every connection, and accepts no more. */
 void http_stop(struct http *http);
-/* Call this after the event loop has ended. */
+/* Runs the event loop to its end. No other thread may be opening files by then: libwebsockets 4.1
+ * closes its eventfd twice (lws_destroy_event_pipe), and the number could have been reused. */
 void http_destroy(struct http *http);

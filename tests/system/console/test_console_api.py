@@ -429,6 +429,18 @@ def test_threads_that_outlast_the_console_end_cleanly(fleetbw, start_agent):
     assert console.process.stop() == 0
 
 
+def test_no_descriptor_is_closed_twice_while_a_check_may_open_one(fleetbw, start_agent):
+    agent = start_agent(*SLOW)
+    console = Console(fleetbw, "-i", write_inventory(fleetbw, gpu01=agent),
+                      env=fleetbw.preload(build_library("double_close.c", fleetbw.folder)))
+    console.start_check("gpu01", suite="full")
+    await_figure(console, 1)
+    agent.signal(signal.SIGSTOP)  # so that the check takes seconds to cancel
+    assert console.process.stop() == 0
+    during_the_check, _ = console.process.log.split("Run 1 is cancelled.")
+    assert "closed twice" not in during_the_check
+
+
 def test_a_run_of_the_command_line_can_be_followed_but_not_cancelled(fleetbw, start_agent):
     inventory = write_inventory(fleetbw, gpu01=start_agent(*SLOW))
     console = Console(fleetbw, "-i", inventory)
