@@ -136,6 +136,9 @@ template <typename T> struct packed {
     uint32_t bits;
 };
 
+#define SUMS_4(n)                                                                                  \
+    "+r"(sums[n].bits), "+r"(sums[n + 1].bits), "+r"(sums[n + 2].bits), "+r"(sums[n + 3].bits)
+
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 
 /* Hopper's tensor cores reach their full rate, and multiply fp8 at all, only through wgmma. */
@@ -147,8 +150,6 @@ __device__ inline uint64_t describe_rows(const uint8_t *slice, unsigned first_ro
     return address % (1 << 18) / 16 | next_bytes / 16 << 16 | next_rows / 16 << 32;
 }
 
-#define SUMS_4(n)                                                                                  \
-    "+r"(sums[n].bits), "+r"(sums[n + 1].bits), "+r"(sums[n + 2].bits), "+r"(sums[n + 3].bits)
 #define SUMS_16(n) SUMS_4(n), SUMS_4(n + 4), SUMS_4(n + 8), SUMS_4(n + 12)
 #define ALL_SUMS SUMS_16(0), SUMS_16(16), SUMS_16(32), SUMS_16(48)
 
@@ -173,8 +174,7 @@ __device__ inline uint64_t describe_rows(const uint8_t *slice, unsigned first_ro
 #define TENSOR_ADD(wgmma, options, mma)                                                            \
     unsigned byte = threadIdx.x % 4 * 4, row = row_of_sum(threadIdx.x, 0);                         \
     _Pragma("unroll") for (unsigned n = 0; n < SUMS; n += 4) asm volatile(                         \
-        mma : "+r"(sums[n].bits), "+r"(sums[n + 1].bits), "+r"(sums[n + 2].bits),                  \
-        "+r"(sums[n + 3].bits) : "r"(load<uint32_t>(a, row, byte)),                                \
+        mma : SUMS_4(n) : "r"(load<uint32_t>(a, row, byte)),                                       \
         "r"(load<uint32_t>(a, row + 8, byte)), "r"(load<uint32_t>(a, row, byte + 16)),             \
         "r"(load<uint32_t>(a, row + 8, byte + 16)),                                                \
         "r"(load<uint32_t>(b, ORDER + 2 * n + row % 8, byte)),                                     \
@@ -207,8 +207,48 @@ __device__ inline uint64_t describe_rows(const uint8_t *slice, unsigned first_ro
 #define MMA_FP16(a, b) MMA("m16n8k8", "f32.f16.f16.f32", "%0,%1,%2,%3", a, b)
 #define MMA_INT8(sums, a, b) MMA("m8n8k16", "s32.s8.s8.s32", sums, a, b)
 
-TENSOR_UNIT(tensor_fp16, fp16_operands, float, 75, "k16.f32.f16.f16", "1, 1, 1, 0, 0",
+#if COMPILED_CAPABILITY == 70 || COMPILED_CAPABILITY == 72
+
+/* Volta's one mma makes four 8 × 8 products in a warp. Each thread's results are those of the
+ * thread whose number has bits 0 and 2 swapped, so the two exchange them at the end. */
+struct tensor_fp16 : fp16_operands {
+    using sum = packed<float>;
+    static constexpr int least_capability = 70;
+
+    static __device__ unsigned partner()
+    {
+        return (threadIdx.x & ~5u) | (threadIdx.x & 1) << 2 | (threadIdx.x & 4) >> 2;
+    }
+
+    static __device__ void add(sum (&sums)[SUMS], const uint8_t *a, const uint8_t *b)
+    {
+        unsigned row = row_of_sum(partner(), threadIdx.x & 2);
+        unsigned nth = threadIdx.x % 32 / 16 * 4 + threadIdx.x % 2;
+        for (unsigned byte = 0; byte < ROW_BYTES; byte += sizeof(uint2)) {
+            uint2 x = load<uint2>(a, row, byte);
+#pragma unroll
+            for (unsigned n = 0; n < SUMS; n += 8) {
+                uint2 y = load<uint2>(b, ORDER + column_of_sum(partner(), n + nth), byte);
+                asm volatile(
+                    MMA("m8n8k4", "f32.f16.f16.f32", "%0,%1,%2,%3,%4,%5,%6,%7", "%8,%9", "%10,%11")
+                    : SUMS_4(n), SUMS_4(n + 4)
+                    : "r"(x.x), "r"(x.y), "r"(y.x), "r"(y.y));
+            }
+        }
+    }
+
+    static __device__ void finish(sum (&sums)[SUMS])
+    {
+#pragma unroll
+        for (sum &one : sums)
+            one.bits = __shfl_sync(~0u, one.bits, partner() % 32);
+    }
+};
+
+#else
+TENSOR_UNIT(tensor_fp16, fp16_operands, float, 70, "k16.f32.f16.f16", "1, 1, 1, 0, 0",
             MMA_FP16("%4,%5", "%8") MMA_FP16("%6,%7", "%9"));
+#endif
 TENSOR_UNIT(tensor_int8, int8_operands, int32_t, 75, "k32.s32.s8.s8", "1",
             MMA_INT8("%0,%1", "%4", "%8") MMA_INT8("%2,%3", "%5", "%8")
                 MMA_INT8("%0,%1", "%6", "%9") MMA_INT8("%2,%3", "%7", "%9"));

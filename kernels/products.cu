@@ -237,8 +237,7 @@ static cudaError_t launch(cudaStream_t stream, kernel_products work, kernel_ball
     /* A B200 does fp8's mma in fp16. Its fp8 units need tcgen05, which we lack. */
     bool emulated = std::is_same_v<unit, tensor_fp8> && compiled.binaryVersion >= 100 &&
                     compiled.binaryVersion < 120;
-    if ((!heats && compiled.ptxVersion < unit::least_capability) || emulated ||
-        work.sm_count > KERNEL_SMS_MAX)
+    if (compiled.ptxVersion < unit::least_capability || emulated || work.sm_count > KERNEL_SMS_MAX)
         return cudaErrorNotSupported;
     unsigned slices = (most_bytes - (heats ? SPARE_SHARED_BYTES : 0)) / SLICE_BYTES;
     if ((code = cudaFuncSetAttribute(multiply<unit, heats>,

@@ -12,7 +12,7 @@ import pytest
 from programs import ROOT
 
 # The compute capability that each type needs, from the PTX ISA.
-TYPES = {"tensor_bf16": 80, "tensor_fp16": 75, "tensor_fp8": 89, "tensor_int8": 75,
+TYPES = {"tensor_bf16": 80, "tensor_fp16": 70, "tensor_fp8": 89, "tensor_int8": 75,
          "tensor_tf32": 80, "tensor_fp64": 80, "fp32": 0, "fp64": 0, "fp16": 0, "int32": 0}
 
 

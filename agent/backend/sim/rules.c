@@ -129,7 +129,7 @@ static bool admit_number(const uint32_t *operations, Fb__Number number, const ch
 /* The compute capability that each type needs in kernels/product_units.cuh. The kernels also refuse
  * fp8 on capability 10, as on a B200. */
 static const uint32_t LEAST_TENSOR_CAPABILITY[SIM_NUMBERS] = {
-    [FB__NUMBER__FP16] = 75, [FB__NUMBER__INT8] = 75, [FB__NUMBER__BF16] = 80,
+    [FB__NUMBER__FP16] = 70, [FB__NUMBER__INT8] = 75, [FB__NUMBER__BF16] = 80,
     [FB__NUMBER__TF32] = 80, [FB__NUMBER__FP64] = 80, [FB__NUMBER__FP8] = 89,
 };
 
