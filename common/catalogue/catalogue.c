@@ -283,7 +283,7 @@ static const struct test TESTS[] = {
      .suites = SUITE_SOAK},
     {"soak_compute_fp32", "Multiply-adds in fp32 beside tensor arithmetic, at full power", SOAK,
      PATTERN_SOAK_LOCAL, BY(HEAT), WRITE, UNIT_TFLOPS, JUDGE(PART_COMPUTE, SCOPE_HOST, LOOSE),
-     .suites = SUITE_SOAK, .method_changes = 1, .number = FB__NUMBER__FP32},
+     .suites = SUITE_SOAK, .method_version = 2, .number = FB__NUMBER__FP32},
 
     {"compute_integrity", "Every SM's results in each number type, bit for bit; the SMs checked",
      FB__ROUND__KIND__COMPUTE_INTEGRITY, PATTERN_LOCAL_ALL, BY(PRODUCTS), WRITE, UNIT_SMS,

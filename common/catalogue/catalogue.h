@@ -105,8 +105,9 @@ struct test {
     /* It joined a suite after 0.1.0, so it is waived on an agent of that release. Such an agent is
      * told by its facts, which lack `rdma_gap`. */
     bool optional;
-    /* Raise this when a change of method makes new figures incomparable with stored ones. */
-    uint32_t method_changes;
+    /* Raise this when a change of method makes new figures incomparable with stored ones. A row
+     * that leaves it out has method 1. */
+    uint32_t method_version;
     uint32_t copy_bytes; /* the size of every copy; 0 lets the runner choose */
     enum series series;
     Fb__Number number;  /* for arithmetic, the type of the operands */
@@ -115,7 +116,7 @@ struct test {
 
 static inline uint32_t test_method_version(const struct test *test)
 {
-    return 1 + test->method_changes;
+    return MAX(test->method_version, 1);
 }
 
 size_t catalogue_count(void);

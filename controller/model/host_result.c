@@ -132,9 +132,9 @@ bool test_is_logged(const Fb__TestResult *result)
     return *result->tool && !result->method_version;
 }
 
-uint32_t test_method_changes(const Fb__TestResult *result)
+uint32_t test_result_method(const Fb__TestResult *result)
 {
-    return MAX(result->method_version, 1) - 1;
+    return MAX(result->method_version, 1);
 }
 
 bool test_buffer_is_small(const Fb__TestResult *result)

@@ -114,9 +114,9 @@ double host_result_soaked_s(const struct host_result *host);
 /* Whether the result was imported from another tool's log, and so has no method
  * version. */
 bool test_is_logged(const Fb__TestResult *result);
-/* Returns how often the test's method had changed when it gave this result; 0 for another tool's.
- * Figures of different methods cannot be compared. */
-uint32_t test_method_changes(const Fb__TestResult *result);
+/* Returns the version of the method that gave this result; 1 for another tool's. Figures of
+ * different methods cannot be compared. */
+uint32_t test_result_method(const Fb__TestResult *result);
 /* Whether the test's buffer is so small that overhead lowers its figures: under 256 MiB, or for
  * nccl-tests COLLECTIVE_LEAST_MIB. */
 bool test_buffer_is_small(const Fb__TestResult *result);

@@ -111,7 +111,7 @@ static void add_trend(struct history *history, const struct host_result *host,
     table_cell(table, "%s", figure_text_in(result->unit, worst).text);
     const Fb__Settings *settings = result->settings;
     const struct test *test = catalogue_find(result->name);
-    const char *method = test && test->method_changes && result->method_version
+    const char *method = test && test_method_version(test) > 1 && result->method_version
                              ? arena_printf(history->arena, ", method %u", result->method_version)
                              : "";
     table_cell(table, "%u MiB%s%s%s", settings ? settings->buffer_mib : 0, method,

@@ -127,7 +127,7 @@ static void merge_test(const struct merge *merge, const struct host_test *old)
      * not mixed. */
     bool regrouped = newer_one && newer_one->result->n_cells && newer_one->result->cells[0]->hosts;
     bool other_method = newer_one && newer_one->result->n_cells &&
-                        test_method_changes(newer_one->result) != test_method_changes(old->result);
+                        test_result_method(newer_one->result) != test_result_method(old->result);
     bool faults_only = passed || regrouped || other_method ||
                        (final && newer_one->result->status == FB__TEST_RESULT__STATUS__WAIVED);
     if (faults_only && old->result->status != FB__TEST_RESULT__STATUS__ERROR)

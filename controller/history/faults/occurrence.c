@@ -121,7 +121,7 @@ static Fb__Requirement *require_test(const struct draft *draft, const char *name
     requirement->buffer_mib =
         result->settings && !test_is_logged(result) ? result->settings->buffer_mib : 0;
     requirement->gpudirect = used_gpudirect(draft, result);
-    requirement->method_changes = test_method_changes(result);
+    requirement->method_changes = test_result_method(result) - 1;
     requirement->ranks = test_ranks(result);
     requirement->workload = (char *)test_workload(result);
     /* In a pair test one partner is enough. A contended test needs a group as large as before. */

@@ -202,7 +202,7 @@ static enum outcome check_threshold(const struct check *check, const Fb__Require
     int src = fault_slots_find_gpu(check->fault, check->host->facts, threshold->src);
     int dst = fault_slots_find_gpu(check->fault, check->host->facts, threshold->dst);
     uint32_t disturbed = observation_shared_gpus(check->host, result);
-    bool other_method = test_method_changes(result) != requirement->method_changes &&
+    bool other_method = test_result_method(result) != 1 + requirement->method_changes &&
                         threshold->source != EXPECTED_BY_POLICY;
     bool any_will_do =
         threshold->limit <= 0 || other_method || could_have_warned(check, result, threshold) ||
@@ -264,7 +264,7 @@ static bool is_as_demanding(const struct check *check, const Fb__Requirement *re
     const struct test *test = catalogue_find(result->name);
     /* Only a log can repeat a test that fleetbw lacks. */
     if (!is_later(check, measured->run_id, measured->measured_ms) ||
-        test_method_changes(result) < requirement->method_changes ||
+        test_result_method(result) < 1 + requirement->method_changes ||
         (test && test_is_logged(result) && !check->fault->only_in_logs))
         return false;
     if (test_is_logged(result) &&

@@ -130,8 +130,8 @@ static Fb__LatestTest *join(struct arena *arena, const struct layer *top,
     if (top->test && has_any_result(top))
         return top->partial && bottom->test && has_any_result(bottom) &&
                        !top->test->result->cells[0]->hosts &&
-                       test_method_changes(top->test->result) ==
-                           test_method_changes(bottom->test->result)
+                       test_result_method(top->test->result) ==
+                           test_result_method(bottom->test->result)
                    ? fill_gaps(arena, top->test, bottom->test)
                    : top->test;
     if (is_waived(top) && (!has_any_result(bottom) || !top->partial))
