@@ -1166,6 +1166,7 @@ components:
         worst: {type: number}
         best: {type: number}
         share: {type: number, description: "The median share of the physical limit, once judged"}
+        variant: {type: string, description: "As in a cohort's tests. Figures of other variants are not comparable"}
         status: {enum: [ok, waived, skipped, error], description: In events and history}
         reason: {type: string}
         settings: {type: object, description: Only in history. Figures taken with other settings are not comparable}

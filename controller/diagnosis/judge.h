@@ -9,7 +9,7 @@
 /* Raise this whenever the same results could get another verdict or another message. Stored
  * verdicts of an older version are then worked out again. */
 enum {
-    ANALYSIS_VERSION = 12
+    ANALYSIS_VERSION = 13
 };
 
 /* What a host is compared with, besides its physical limits and its own other GPUs. Each pointer

@@ -1,1 +1,1 @@
-fleetbw_module(model USES catalogue driver)
+fleetbw_module(model USES catalogue driver PRIVATE net)

@@ -5,6 +5,7 @@
 #include "model/partners.h"
 #include "model/pasted_tests.h"
 #include "model/serials.h"
+#include "model/test_variant.h"
 
 enum {
     PARTNERS_MAX = 256
@@ -119,6 +120,7 @@ static void add_test(struct arena *arena, const struct host_test *test, Fb__Host
     Fb__TestDigest *digest = message_new(arena, &fb__test_digest__descriptor);
     digest->name = copy_text(arena, result->name);
     digest->unit = copy_text(arena, result->unit);
+    digest->variant = (char *)test_variant(arena, result);
     digest->lower_is_better = result->lower_is_better;
     digest->median = (float)stats_percentile(figures, n_figures, 0.5);
     digest->worst = (float)figures[result->lower_is_better ? n_figures - 1 : 0];

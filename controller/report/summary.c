@@ -107,23 +107,29 @@ static struct summary_cohort *find_cohort(struct summary *summary, const Fb__Hos
 }
 
 /* Returns the cohort's entry for a test, adding it if needed. All hosts list their tests in the
- * same order, so the search begins at index `*next`, and a new entry is inserted there. */
+ * same order, so the search begins at index `*next`. A new entry is inserted there, or after the
+ * test's other variants. */
 static struct summary_test *find_test(struct arena *arena, GPtrArray *tests,
                                       const Fb__TestDigest *digest, guint *next)
 {
-    for (guint step = 0; step < tests->len; step++) {
-        guint at = (*next + step) % tests->len;
+    bool is_split = false;
+    for (guint step = 0, first = *next; step < tests->len; step++) {
+        guint at = (first + step) % tests->len;
         struct summary_test *test = tests->pdata[at];
-        if (g_str_equal(test->name, digest->name) && g_str_equal(test->unit, digest->unit)) {
-            *next = at + 1;
+        if (!g_str_equal(test->name, digest->name) || !g_str_equal(test->unit, digest->unit))
+            continue;
+        *next = at + 1;
+        if (g_str_equal(test->variant, digest->variant))
             return test;
-        }
+        test->is_split = is_split = true;
     }
     struct summary_test *test = arena_alloc(arena, sizeof *test);
     *test = (struct summary_test){
         .name = arena_strdup(arena, digest->name),
         .unit = arena_strdup(arena, digest->unit),
+        .variant = arena_strdup(arena, digest->variant),
         .lower_is_better = digest->lower_is_better,
+        .is_split = is_split,
         .samples = g_array_new(FALSE, FALSE, sizeof(struct summary_sample)),
     };
     g_ptr_array_insert(tests, (int)(*next)++, test);

@@ -12,10 +12,11 @@ struct summary_sample {
     float median, worst, best, share;
 };
 
-/* One test over one cohort. */
+/* One variant of a test over one cohort. */
 struct summary_test {
-    const char *name, *unit;
+    const char *name, *unit, *variant;
     bool lower_is_better;
+    bool is_split;   /* the cohort has another variant of the test */
     GArray *samples; /* each a struct summary_sample; not empty */
 
     /* summary_finish() sets these. */

@@ -6,6 +6,7 @@
 
 #include "model/cell.h"
 #include "model/target.h"
+#include "model/test_variant.h"
 #include "report/cell_key.h"
 #include "report/renderer.h"
 #include "report/text/text.h"
@@ -172,6 +173,7 @@ static void add_digest(const struct report *report, const Fb__HostDigest *host)
         if (host->tests[i]->share <= 0 || !report_shows_test(report, host->tests[i]->name))
             continue;
         label(metrics, "test", host->tests[i]->name);
+        label(metrics, "variant", host->tests[i]->variant);
         emit(metrics, LIMIT_RATIO, host->tests[i]->share);
     }
 }
@@ -192,11 +194,13 @@ static void emit_cells(struct prometheus_report *metrics, const struct host_resu
                        const Fb__TestResult *result)
 {
     struct scale scale = scale_of(result->unit);
+    const char *variant = test_variant(host->arena, result);
     for (size_t i = 0; i < result->n_cells; i++) {
         if (!cell_has_figure(result->cells[i]))
             continue;
         struct cell_key key = cell_key(host->arena, host->name, result->cells[i]);
         label(metrics, "test", result->name);
+        label(metrics, "variant", variant);
         label(metrics, "src", key.src);
         label(metrics, "dst", key.dst);
         label(metrics, "initiator", key.initiator);
@@ -243,6 +247,7 @@ static void emit_statistic(struct prometheus_report *metrics, const Fb__TestDige
 {
     struct scale scale = scale_of(test->unit);
     label(metrics, "test", test->name);
+    label(metrics, "variant", test->variant);
     label(metrics, "statistic", statistic);
     label(metrics, "unit", scale.family == FIGURE ? test->unit : NULL);
     emit(metrics, scale.family, figure * scale.factor);

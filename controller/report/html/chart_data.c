@@ -2,6 +2,7 @@
 
 #include "model/cell.h"
 #include "model/partners.h"
+#include "model/test_variant.h"
 #include "report/html/host_data.h"
 #include "report/html/page.h"
 #include "report/json/digest_json.h"
@@ -63,12 +64,16 @@ static size_t index_of(json_t *indices, const char *key)
     return (size_t)json_integer_value(json_object_get(indices, key));
 }
 
-static size_t index_of_test(struct chart_data *data, const Fb__TestResult *result)
+static size_t index_of_test(struct chart_data *data, const Fb__TestResult *result,
+                            const char *variant)
 {
-    g_autofree char *key = g_strconcat(result->name, " ", result->unit, NULL);
+    g_autofree char *key = g_strconcat(result->name, " ", result->unit, " ", variant, NULL);
     size_t index = index_of(data->test_indices, key);
-    if (index == json_array_size(data->tests))
-        json_array_append_new(data->tests, host_data_test_kind(result));
+    if (index == json_array_size(data->tests)) {
+        json_t *kind = host_data_test_kind(result);
+        json_set_text(kind, "variant", variant);
+        json_array_append_new(data->tests, kind);
+    }
     return index;
 }
 
@@ -115,7 +120,7 @@ static void add_figures(struct chart_data *data, const struct host_result *host,
         const Fb__TestResult *result = g_array_index(host->tests, struct host_test, i).result;
         if (!result->n_cells || !report_shows_test(data->report, result->name))
             continue;
-        size_t index = index_of_test(data, result);
+        size_t index = index_of_test(data, result, test_variant(host->arena, result));
         while (json_array_size(worst) <= index)
             json_array_append_new(worst, json_null());
         const Fb__Cell *cell = worst_cell(result);

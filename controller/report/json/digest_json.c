@@ -84,6 +84,7 @@ static json_t *add_figures(json_t *object, const Fb__TestDigest *test)
     json_object_update_new(object, json_pack("{sf sf sf so*}", "median", test->median, "worst",
                                              test->worst, "best", test->best, "share",
                                              test->share > 0 ? json_real(test->share) : NULL));
+    json_set_text(object, "variant", test->variant);
     return object;
 }
 

@@ -175,6 +175,7 @@ json_t *json_of_cohort_test(const struct summary_test *test)
 {
     json_t *object = json_pack("{ss ss ss}", "name", test->name, "unit", test->unit, "better",
                                test->lower_is_better ? "lower" : "higher");
+    json_set_text(object, "variant", test->variant);
     json_set_count(object, "hosts", true, test->samples->len);
     json_set_figure(object, "median", test->median);
     json_set_figure(object, "lowest", test->lowest);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "model/suites.h"
+#include "model/test_variant.h"
 #include "report/figure_text.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
@@ -36,17 +37,22 @@ static GPtrArray *shown_tests(const struct report *report, const struct summary_
     return tests;
 }
 
+static const char *title_of(struct arena *arena, const struct summary_test *test)
+{
+    return test_variant_title(arena, test->name, test->is_split ? test->variant : "");
+}
+
 /* Returns a table of at most `rows` tests. They are taken at even steps through the list, so that
  * each kind of test is represented. */
-static struct table *make_table(const GPtrArray *tests, size_t rows)
+static struct table *make_table(struct arena *arena, const GPtrArray *tests, size_t rows)
 {
     struct table *table = table_create(2, "llr");
     table_row(table, "", "", "median", "range", "of limit", NULL);
     rows = MIN(rows, tests->len);
     for (size_t row = 0; row < rows; row++) {
         const struct summary_test *test = tests->pdata[row * (tests->len - 1) / MAX(rows - 1, 1)];
-        table_row(table, test->name, test->unit, figure_text_in(test->unit, test->median).text,
-                  NULL);
+        table_row(table, title_of(arena, test), test->unit,
+                  figure_text_in(test->unit, test->median).text, NULL);
         table_cell(table, "%s-%s", figure_text_in(test->unit, test->lowest).text,
                    figure_text_in(test->unit, test->highest).text);
         if (test->share > 0)
@@ -89,8 +95,8 @@ static void add_histogram(struct document *document, const struct summary_test *
         add_bin(table, low + bin * width, width, hosts, test->samples->len);
     }
     document_add_space(document);
-    document_add(document, BLOCK_CAPTION, "%s: hosts by their %s figure", test->name,
-                 test->lower_is_better ? "highest" : "lowest");
+    document_add(document, BLOCK_CAPTION, "%s: hosts by their %s figure",
+                 title_of(document->arena, test), test->lower_is_better ? "highest" : "lowest");
     document_add_table(document, table, false);
 }
 
@@ -109,7 +115,7 @@ static void add_cohort(struct document *document, const struct report *report,
                    : "These hosts have no figure to summarise.");
         return;
     }
-    document_add_table(document, make_table(tests, rows), true);
+    document_add_table(document, make_table(document->arena, tests, rows), true);
     for (guint i = 0; chosen && tests->len <= HISTOGRAM_TESTS_MAX && i < tests->len; i++)
         add_histogram(document, tests->pdata[i]);
 }

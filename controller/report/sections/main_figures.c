@@ -4,6 +4,7 @@
 #include "model/cell.h"
 #include "model/partners.h"
 #include "model/suites.h"
+#include "model/test_variant.h"
 #include "report/figure_text.h"
 #include "report/groups.h"
 #include "report/integrity_words.h"
@@ -38,10 +39,11 @@ enum {
     RANK_OTHER,
 };
 
-/* One test, over a group of similar hosts. */
+/* One variant of a test, over a group of similar hosts. */
 struct row {
-    const char *name, *unit;
+    const char *name, *unit, *variant;
     bool lower_is_better;
+    bool is_split; /* the group has another variant of the test */
     int rank;
     GArray *figures, *shares; /* of double; the shares are of the limit */
     struct normal_range normal;
@@ -124,20 +126,30 @@ static struct host_group *find_group(struct main_figures *figures, const struct 
 static struct row *find_row(struct arena *arena, struct host_group *group,
                             const Fb__TestResult *result)
 {
-    for (size_t i = 0; i < group->rows->len; i++)
-        if (g_str_equal(((struct row *)group->rows->pdata[i])->name, result->name))
-            return group->rows->pdata[i];
+    const char *variant = test_variant(arena, result);
+    int place = -1; /* after the test's other variants, or else at the end */
+    for (int i = 0; i < (int)group->rows->len; i++) {
+        struct row *row = group->rows->pdata[i];
+        if (!g_str_equal(row->name, result->name))
+            continue;
+        if (g_str_equal(row->variant, variant))
+            return row;
+        row->is_split = true;
+        place = i + 1;
+    }
     struct row *row = arena_alloc(arena, sizeof *row);
     *row = (struct row){arena_strdup(arena, result->name),
                         arena_strdup(arena, result->unit),
+                        variant,
                         result->lower_is_better,
-                        RANK_OTHER,
+                        .is_split = place >= 0,
+                        .rank = RANK_OTHER,
                         .figures = g_array_new(FALSE, FALSE, sizeof(double)),
                         .shares = g_array_new(FALSE, FALSE, sizeof(double))};
     for (int i = 0; i < (int)G_N_ELEMENTS(MAIN_TESTS); i++)
         if (g_str_equal(MAIN_TESTS[i], result->name))
             row->rank = i;
-    g_ptr_array_add(group->rows, row);
+    g_ptr_array_insert(group->rows, place, row);
     return row;
 }
 
@@ -221,13 +233,16 @@ struct columns {
     bool median, normal, share;
 };
 
-static void add_row(struct table *table, const struct row *row, struct columns columns, bool colour)
+static void add_row(const struct document *document, struct table *table, const struct row *row,
+                    struct columns columns)
 {
-    table_row(table, row->name, row->unit, NULL);
+    table_row(table,
+              test_variant_title(document->arena, row->name, row->is_split ? row->variant : ""),
+              row->unit, NULL);
     if (columns.median)
         table_cell(table, "%s", figure_text(median_of(row->figures)).text);
     table_cell(table, "%s%s", row->worst_severity ? "*" : "", figure_text(row->worst).text);
-    if (colour && row->worst_severity)
+    if (document->colour && row->worst_severity)
         table_style(table, row->worst_severity == VERDICT_FAIL ? STYLE_CELL_FAIL : STYLE_CELL_WARN);
     if (columns.normal)
         table_cell(table, "%s",
@@ -263,7 +278,7 @@ static void add_table(struct document *document, const struct host_group *group,
     if (columns.share)
         table_cell(table, "of limit");
     for (size_t i = 0; i < shown->len; i++)
-        add_row(table, shown->pdata[i], columns, document->colour);
+        add_row(document, table, shown->pdata[i], columns);
     document_add_table(document, table, true);
     if (marked)
         document_add(document, BLOCK_PARAGRAPH, "* This figure is part of a finding.");

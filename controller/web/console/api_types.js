@@ -17,8 +17,7 @@
  * @property {number} [worst]
  * @property {string} [status]
  * @property {string} [reason]
- * @property {{buffer_mib?: number, affinity?: boolean}} [settings]
- * @property {number} [method_version]
+ * @property {string} [variant]
  */
 
 /**

@@ -1,6 +1,6 @@
 // A host's history: a chart for each test, and a table of its runs.
 import { figure, groupBy, html, scroller } from '../lib/dom.js';
-import { badge, countText, figureText, unitText } from '../lib/words.js';
+import { badge, countText, figureText, testTitle, unitText } from '../lib/words.js';
 import { get } from './api.js';
 import { button } from './controls.js';
 import { historyChart, historyLegend } from './history_chart.js';
@@ -17,14 +17,9 @@ const [RUNS_AT_FIRST, RUNS_MORE] = [50, 200];
 const [CHARTS_SHOWN, RUNS_SHOWN] = [6, 5];
 
 /** Returns the cohort's median for a test, unless only one host had that test.
- * @param {Cohort | undefined} cohort @param {string} name */
-function cohortMedian(cohort, name) {
-  return cohort?.tests.find((test) => test.name === name && test.hosts > 1)?.median;
-}
-
-/** @param {Figures} test */
-function settingsText({ settings, method_version }) {
-  return `${settings?.buffer_mib} ${settings?.affinity} ${method_version}`;
+ * @param {Cohort | undefined} cohort @param {Figures} test */
+function cohortMedian(cohort, test) {
+  return cohort?.tests.find((one) => testTitle(one) === testTitle(test) && one.hosts > 1)?.median;
 }
 
 /** Returns a chart for each test. Simulated and real figures are never mixed in one chart.
@@ -35,11 +30,12 @@ function charts(host, { history, cohort }) {
   const results = entries.flatMap((entry) => entry.tests.flatMap((test) =>
     (test.median ? { entry, test, median: test.median } : [])));
   return [...groupBy(results, ({ test }) => test.name)].map(([name, ofTest]) => {
-    const [{ test: newest }, usual] = [ofTest[0], cohortMedian(cohort, name)];
+    const [{ test: newest }] = ofTest;
+    const usual = cohortMedian(cohort, newest);
     const steps = ofTest.toReversed().map(({ entry, test, median }) => ({
       run: entry.run, href: hostPath(host.name, entry.run), time: entry.measured_at, median,
-      worst: test.worst ?? median, cohort: cohortMedian(entry.cohort, name),
-      otherSettings: settingsText(test) !== settingsText(newest),
+      worst: test.worst ?? median, cohort: cohortMedian(entry.cohort, test),
+      otherSettings: test.variant !== newest.variant,
     }));
     const note = unitText(newest) + (usual ? `; its cohort has ${figureText(usual)}` : '');
     return { runs: ofTest.length, chart: figure(name, note, historyChart(newest, steps, usual)) };

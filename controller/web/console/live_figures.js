@@ -1,7 +1,7 @@
 // A running check's figures so far: a table for each kind of hardware, and a row for each test.
 import { groupBy, html, scroller, wrappable } from '../lib/dom.js';
 import { median, shade, shortfall } from '../lib/scale.js';
-import { countText, figureText, percentText } from '../lib/words.js';
+import { countText, figureText, percentText, testTitle } from '../lib/words.js';
 import { sourceTag } from './page_head.js';
 
 /** @import { Figures, HostEvent } from './api_types.js' */
@@ -33,6 +33,17 @@ function figureCells(name, hosts, several) {
   ];
 }
 
+/** Returns a test's row, or one for each of its variants.
+ * @param {string} name @param {LiveHost[]} hosts @param {boolean} several */
+function testRows(name, hosts, several) {
+  const row = (/** @type {string} */ title, /** @type {LiveHost[]} */ some) => html('tr', {},
+    html('th', { scope: 'row', class: 'id' }, wrappable(title)), figureCells(name, some, several));
+  const variants = groupBy(hosts.filter((host) => host.tests.get(name)?.median),
+    (host) => host.tests.get(name)?.variant);
+  return variants.size < 2 ? [row(name, hosts)]
+    : [...variants].map(([variant, some]) => row(testTitle({ name, variant }), some));
+}
+
 /** @param {LiveHost[]} hosts @param {string[]} asked the run's tests @param {boolean} several */
 export function liveFigures(hosts, asked, several) {
   const working = hosts.filter((host) =>
@@ -49,8 +60,6 @@ export function liveFigures(hosts, asked, several) {
       scroller(html('table', { class: 'rows' },
         html('tr', {}, column('Test', ''), column('Median'), column('Worst'),
           column('Against the median', ''), several && column('Hosts')),
-        [...names].map((name) => html('tr', {},
-          html('th', { scope: 'row', class: 'id' }, wrappable(name)),
-          figureCells(name, group, several))))));
+        [...names].flatMap((name) => testRows(name, group, several)))));
   });
 }

@@ -2,7 +2,7 @@
 import { OUTLIER_SIGN, OUTLYING_SHARE, distribution } from '../lib/distribution.js';
 import { figure, groupBy, html } from '../lib/dom.js';
 import { hostMatrices } from '../lib/host_matrix.js';
-import { countText, percentText, unitText } from '../lib/words.js';
+import { countText, percentText, testTitle, unitText } from '../lib/words.js';
 import { get, getAll } from './api.js';
 import { getBlockingRuns, blockingRunNotice } from './blocking_runs.js';
 import { checkButton, sameWork } from './checks.js';
@@ -74,12 +74,13 @@ async function oneHostRun(run, { session }) {
  * @param {Map<string, Finding[]>} findings by host */
 function cohortCharts({ id }, { name, tests }, hosts, findings) {
   const charts = tests.map((test) => {
+    const title = testTitle(test);
     const points = hosts.flatMap((host) => {
-      const value = host.tests?.find((one) => one.name === test.name)?.worst;
+      const value = host.tests?.find((one) => testTitle(one) === title)?.worst;
       const severity = findings.get(host.name)?.find((one) => one.test === test.name)?.severity;
       return value ? { name: host.name, href: hostPath(host.name, id), value, severity } : [];
     });
-    return points.length > 1 && figure(test.name, unitText(test), distribution(test, points));
+    return points.length > 1 && figure(title, unitText(test), distribution(test, points));
   });
   return charts.some(Boolean) ? [
     html('h3', {}, name, html('small', {}, ` ${countText(hosts.length, 'host')}`)),

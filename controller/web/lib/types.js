@@ -9,6 +9,7 @@
  * @property {string} name
  * @property {string} unit
  * @property {'higher' | 'lower'} better
+ * @property {string} [variant] figures of different variants cannot be compared
  * @property {string} [summary]
  * @property {boolean} [main] in the suite quick or soak, and so shown first
  * @property {boolean} [bidirectional]

@@ -47,6 +47,12 @@ export function unitText(test) {
   return test.better === 'lower' ? `${test.unit}, lower is better` : test.unit;
 }
 
+/** Returns the test's name with its variant. Only figures with the same title can be compared.
+ * @param {{name: string, variant?: string}} test */
+export function testTitle({ name, variant }) {
+  return variant ? `${name} (${variant})` : name;
+}
+
 /** @param {TestKind} test */
 export function summaryText(test) {
   return test.summary ? `${test.summary} (${unitText(test)})` : unitText(test);

@@ -6,7 +6,7 @@ import { heatMap, tileSize } from '../lib/heat_map.js';
 import { hostMatrices } from '../lib/host_matrix.js';
 import { median, shadeLegend, shortfall } from '../lib/scale.js';
 import {
-  VERDICT_SIGNS, countText, figureText, hostLink, percentText, unitText,
+  VERDICT_SIGNS, countText, figureText, hostLink, percentText, testTitle, unitText,
 } from '../lib/words.js';
 
 /** @import { Fleet, HostLine } from '../lib/types.js' */
@@ -55,7 +55,7 @@ function heatMapSection(fleet, cohorts) {
     main.length > 0 && main.length < all.length
       && html('option', { value: 'main' }, 'the worst of the main tests'),
     html('option', { value: 'all' }, 'the worst of all tests'),
-    fleet.tests.map((test, index) => html('option', { value: index }, test.name)));
+    fleet.tests.map((test, index) => html('option', { value: index }, testTitle(test))));
   const maps = html('div');
   const draw = () => {
     const indices = { main, all }[choice.value] ?? [Number(choice.value)];
@@ -78,7 +78,7 @@ function testFigure({ tests }, { hosts }, index) {
     return value ? { name, value, href: hostLink(name), severity: marks[test.name] } : [];
   });
   const lacking = hosts.length - points.length;
-  return figure(test.name,
+  return figure(testTitle(test),
     `${unitText(test)}${lacking ? `; no figure from ${countText(lacking, 'host')}` : ''}`,
     distribution(test, points));
 }

@@ -122,6 +122,21 @@ def test_a_check_counts_its_hosts_streams_survives_a_reload_and_is_cancelled(fle
     page.audit()
 
 
+def test_figures_of_two_buffer_sizes_share_no_row_and_no_chart(console):
+    small = ["--max-buffer-mib", 64]
+    page = console(gpu01=STUCK_IN_KERNELS, gpu02=[], gpu03=small, gpu04=small)
+    run = page.api.ask("POST", "runs", {"select": {"list": "gpu[01-04]"},
+                                        "tests": [BY_ENGINE, BY_KERNEL]},
+                       token=OPERATE, status=201).data["id"]
+    page.visit(f"/runs/{run}")
+    page.expect(".tile.done b", "gpu02", "gpu03", "gpu04")
+    page.expect("#figures td:last-child", "2", "2", "1", "2")
+    page.press("Cancel oncall's check")
+    page.browser.wait_for("#figures .chart")
+    assert sorted(page.texts("#figures figcaption b")) == [
+        BY_ENGINE, f"{BY_ENGINE} (64 MiB buffers)", f"{BY_KERNEL} (64 MiB buffers)"]
+
+
 def test_a_pasted_node_list_is_triaged(console):
     page = console(gpu01=[], gpu02=NARROW, gpu03=("--fault", "busy"))
     page.expect("h1", "No host has been checked yet")
