@@ -48,7 +48,10 @@ struct bench {
     size_t sharing, shared_found, shared_named, shared_graded; /* hosts with a shared fault */
     struct {
         size_t planted, noted, warned, blamed, unseen;
-    } light; /* links with less than HEAVY_TRAFFIC */
+    } light; /* links with less than HEAVY_TRAFFIC, on hosts that are otherwise quiet */
+    struct {
+        size_t planted, warned, failed;
+    } added; /* the same traffic on disturbed hosts, where the two losses add up */
     size_t healthy_hosts;
     struct outcomes {
         size_t hosts, noted, retested, warned, failed;
@@ -97,16 +100,16 @@ static void show(const struct member *member, const char *why)
         printf("    %s\n", g_array_index(member->host->findings, struct finding, i).message);
 }
 
-/* Returns the cause of a finding that locates the fault, its own if there is one; or MISSED. */
-static size_t find_cause(const struct member *member, const struct fault *fault,
-                         const struct job_run *healthy)
+/* Returns a finding that locates the fault, with its own cause if there is one; or NULL. */
+static const struct finding *find_finding(const struct member *member, const struct fault *fault,
+                                          const struct job_run *healthy)
 {
     const GArray *findings = member->host->findings;
-    size_t found = MISSED;
-    for (size_t k = 0; k < findings->len && found != fault->cause; k++) {
+    const struct finding *found = NULL;
+    for (size_t k = 0; k < findings->len && !(found && found->cause == fault->cause); k++) {
         const struct finding *finding = &g_array_index(findings, struct finding, k);
         if (fault_is_placed_by(fault, healthy->facts, member->host, finding))
-            found = finding->cause;
+            found = finding;
     }
     return found;
 }
@@ -125,15 +128,24 @@ static bool is_noted(const struct host_result *host, const struct fault *fault)
 }
 
 static void score_light(struct bench *bench, const struct member *member, const struct fault *fault,
-                        size_t found)
+                        const struct finding *found)
 {
+    if (((const struct planted *)member->context)->noise.disturbance != DISTURBANCE_NONE) {
+        bench->added.planted++;
+        bench->added.warned += found && found->severity == VERDICT_WARN;
+        bench->added.failed += found && found->severity == VERDICT_FAIL;
+        if (found)
+            show(member, "light sharing on a disturbed host");
+        return;
+    }
     bench->light.planted++;
-    if (found == MISSED && is_noted(member->host, fault))
+    if (!found && is_noted(member->host, fault))
         bench->light.noted++;
-    else if (found == CAUSE_UNSTEADY && fault_traffic_loss(fault) >= NEARLY_HEAVY_TRAFFIC)
+    else if (found && found->cause == CAUSE_UNSTEADY &&
+             fault_traffic_loss(fault) >= NEARLY_HEAVY_TRAFFIC)
         bench->light.warned++;
     else {
-        ++*(found == MISSED ? &bench->light.unseen : &bench->light.blamed);
+        ++*(found ? &bench->light.blamed : &bench->light.unseen);
         show(member, "light sharing misjudged");
     }
 }
@@ -150,9 +162,10 @@ static void score_sick(struct bench *bench, const struct member *member,
         show(member, "too many findings");
     for (size_t i = 0; i < planted->n_faults; i++) {
         const struct fault *fault = &planted->faults[i];
-        size_t found = find_cause(member, fault, healthy);
+        const struct finding *finding = find_finding(member, fault, healthy);
+        size_t found = finding ? finding->cause : MISSED;
         if (fault->cause == CAUSE_UNSTEADY && fault_traffic_loss(fault) < HEAVY_TRAFFIC) {
-            score_light(bench, member, fault, found);
+            score_light(bench, member, fault, finding);
         } else if (fault_cost(fault, healthy) < SERIOUS) {
             bench->slight++;
         } else {
@@ -282,6 +295,8 @@ static void print_results(const struct bench *bench)
            "warned from 12%% on, %zu with a wrong finding, %zu with nothing\n",
            bench->light.planted, bench->light.noted, bench->light.warned, bench->light.blamed,
            bench->light.unseen);
+    printf("%zu more are on disturbed hosts, where the losses add up: %zu warned, %zu failed\n",
+           bench->added.planted, bench->added.warned, bench->added.failed);
     double percent = 100.0 / MAX(bench->sharing, 1);
     printf("%zu hosts whose whole fleet shares a fault: %.2f%% found, %.2f%% with the right cause, "
            "%.2f%% with the right verdict\n",
