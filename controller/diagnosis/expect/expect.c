@@ -99,6 +99,15 @@ static void compare_with_pcie_route(const struct diagnosis *diagnosis,
         slow_cell->pcie_route = expected.route;
 }
 
+/* Returns the better of the two hosts' figures or, for a two-way host copy, their mean. In such a
+ * copy, one GPU of a healthy H800 host reads half as much again as the others. */
+static double expect_of_two_hosts(const struct test_context *test_context, int at)
+{
+    bool scatters =
+        test_context->test->bidirectional && test_context->thresholds.part == PART_HOST_LINK;
+    return scatters ? test_context->stats->medians[at] : test_context->stats->uppers[at];
+}
+
 /* Compares the cell with every expectation that applies, and keeps the most severe result. */
 static void compare_with_all(const struct diagnosis *diagnosis,
                              const struct test_context *test_context, size_t index,
@@ -136,8 +145,8 @@ static void compare_with_all(const struct diagnosis *diagnosis,
                           cap_at_design(result, siblings->best, design), BEST_SIBLING_THRESHOLDS,
                           true);
     if (hosts == 2)
-        slow_cell_compare(slow_cell, EXPECTED_BY_COHORT, test_context->stats->uppers[at], margins,
-                          true);
+        slow_cell_compare(slow_cell, EXPECTED_BY_COHORT, expect_of_two_hosts(test_context, at),
+                          margins, true);
     /* The physical expectation is weak when the host's GPUs all agree, or in a virtual machine,
      * where other tenants may share the links. */
     double usual = physics_expect(diagnosis, test_context->test, result, cell,

@@ -117,6 +117,35 @@ static void a_two_way_figure_may_scatter_until_it_is_slow(void **state)
         assert_one_finding(host, VERDICT_WARN, CAUSE_UNSTEADY, 1 << GPU)->cells[0].needs_retest);
 }
 
+/* Healthy H800s read 34.3 both ways, and one of them 50.5. Other traffic takes 5% more here. */
+static void one_fast_two_way_figure_does_not_make_the_other_host_slow(void **state)
+{
+    const struct slowdown usual = {BOTH_WAYS, 0, .value = 0.95 * 34.3 / 50.5,
+                                   .peak = 0.95 * 34.3 / 50.5},
+                          broken = {BOTH_WAYS, 0, .value = 0.4, .peak = 0.4};
+    struct test_fleet *fleet = *state;
+    struct host_result *healthy = test_fleet_add(fleet, "hgx-h100", BOTH_WAYS, NULL, &usual);
+    struct host_result *slow = test_fleet_add(fleet, "aws-p5", BOTH_WAYS, NULL, &broken);
+    test_fleet_add_healthy(fleet, 1, "hgx-h100", BOTH_WAYS);
+    test_fleet_add_healthy(fleet, 1, "aws-p5", BOTH_WAYS);
+    test_fleet_judge(fleet, NULL);
+    assert_no_finding(healthy);
+    assert_int_equal(g_array_index(slow->findings, struct finding, 0).source, EXPECTED_BY_COHORT);
+}
+
+/* Traffic takes 10%, and then more traffic or a slow spell takes 11%. */
+static void two_light_losses_that_add_up_to_15_percent_only_warn(void **state)
+{
+    const struct slowdown more_traffic = {H2D, 1 << GPU, .value = 0.9 * 0.89, .peak = 1},
+                          spell = {H2D, 1 << GPU, .value = 0.9 * 0.89, .peak = 0.89};
+    struct host_result *shared = test_fleet_add(*state, "hgx-h100", H2D, NULL, &more_traffic);
+    struct host_result *slowed = test_fleet_add(*state, "hgx-h100", H2D, NULL, &spell);
+    test_fleet_add_healthy(*state, 3, "hgx-h100", H2D);
+    test_fleet_judge(*state, NULL);
+    assert_one_finding(shared, VERDICT_WARN, CAUSE_UNSTEADY, 1 << GPU);
+    assert_one_finding(slowed, VERDICT_WARN, CAUSE_SLOW_HOST_LINK, 1 << GPU);
+}
+
 static void a_slow_spell_that_outlasts_the_first_pass_is_measured_again(void **state)
 {
     struct host_result *host = test_fleet_add(*state, "hgx-h100", H2D, NULL, NULL);
@@ -207,6 +236,8 @@ int main(void)
         test_fleet_test(a_heavily_shared_link_warns_without_a_second_pass),
         test_fleet_test(heavy_sharing_warns_where_no_expectation_does),
         test_fleet_test(a_two_way_figure_may_scatter_until_it_is_slow),
+        test_fleet_test(one_fast_two_way_figure_does_not_make_the_other_host_slow),
+        test_fleet_test(two_light_losses_that_add_up_to_15_percent_only_warn),
         test_fleet_test(a_slow_spell_that_outlasts_the_first_pass_is_measured_again),
         test_fleet_test(shared_siblings_do_not_hide_a_slow_link),
         test_fleet_test(a_shared_cohort_or_baseline_does_not_hide_a_slow_link),
