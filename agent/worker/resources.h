@@ -4,6 +4,7 @@
 #pragma once
 
 #include "backend/sharing.h"
+#include "catalogue/round.h"
 #include "proto/worker.pb-c.h"
 
 /* Memory that several hosts can address. */
@@ -47,6 +48,13 @@ struct heater {
     uint64_t products;                            /* in one launch */
 };
 
+/* Host memory that a round left holding a verified pattern (verify.h). */
+struct kept_pattern {
+    struct span span;
+    uint64_t seed;
+    uint64_t flows; /* the value of `resources.flows` during that round */
+};
+
 struct resources {
     struct backend *backend;
     const Fb__HostFacts *facts;
@@ -61,7 +69,8 @@ struct resources {
     /* The GPUs whose sensors have been read during a copy to or from the host, and during
      * arithmetic. */
     gpu_set link_sampled, load_sampled;
-    uint64_t flows; /* how many flows the worker has prepared */
+    uint64_t flows;                                     /* how many flows the worker has prepared */
+    struct kept_pattern kept_patterns[ROUND_FLOWS_MAX]; /* by the flow's place in that round */
     struct job_file file;
     struct buffer *rdma_host_memory[GPUS_MAX]; /* pinned near each GPU, for the RDMA runner */
     struct heater heaters[GPUS_MAX];

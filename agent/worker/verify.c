@@ -60,6 +60,7 @@ static bool queue_task(struct tasks *tasks, struct task *task, struct error *err
 
     struct span *span = piece.kernel == KERNEL_CHECK ? &piece.src : &piece.dst;
     uint64_t size_bytes = span->size_bytes;
+    span->offset_bytes += piece.position_bytes;
     while (piece.position_bytes < size_bytes) {
         span->size_bytes =
             MIN(size_bytes - piece.position_bytes, on_gpu ? GPU_PIECE_BYTES : HOST_PIECE_BYTES);
@@ -83,6 +84,42 @@ static bool run_tasks(struct tasks *tasks, struct error *error)
     return true;
 }
 
+/* A soak is left out, so that its data keeps changing. */
+static bool can_keep_pattern(const struct prepared_round *prepared, const Fb__Flow *flow)
+{
+    return flow_crosses_host_link(flow) && flow->engine != FB__ENGINE__EXCHANGE &&
+           !prepared->round->soak && !prepared->settings->skip_verification;
+}
+
+static void keep_patterns(struct prepared_round *prepared, const uint64_t *extents)
+{
+    for (size_t i = 0; i < prepared->n_active; i++) {
+        const struct active_flow *active = &prepared->active[i];
+        struct span span = endpoint_is_gpu(active->flow->src) ? active->dst : active->src;
+        span.size_bytes = extents[i];
+        if (can_keep_pattern(prepared, active->flow) && !active->figure->failure)
+            prepared->resources->kept_patterns[i] =
+                (struct kept_pattern){span, active->seed, prepared->resources->flows};
+    }
+}
+
+/* If the round just before left a pattern in the flow's source, gives the flow that pattern's seed.
+ * Returns how many bytes need no filling. */
+static uint64_t take_kept_pattern(const struct prepared_round *prepared, struct active_flow *active)
+{
+    const struct resources *resources = prepared->resources;
+    for (size_t i = 0; i < ROUND_FLOWS_MAX && can_keep_pattern(prepared, active->flow); i++) {
+        const struct kept_pattern *kept = &resources->kept_patterns[i];
+        if (kept->flows + prepared->round->n_flows == resources->flows &&
+            kept->span.buffer == active->src.buffer &&
+            kept->span.offset_bytes == active->src.offset_bytes) {
+            active->seed = kept->seed;
+            return kept->span.size_bytes;
+        }
+    }
+    return 0;
+}
+
 bool verify_fill(struct prepared_round *prepared, const uint64_t *extents, struct error *error)
 {
     g_autofree struct task *items = g_new(struct task, 2 * prepared->n_active);
@@ -95,8 +132,11 @@ bool verify_fill(struct prepared_round *prepared, const uint64_t *extents, struc
             add_task(&tasks, active, true, extents[i], KERNEL_FILL, FILL_EVEN_STRIPES);
             add_task(&tasks, active, false, extents[i], KERNEL_FILL, FILL_ODD_STRIPES);
         } else {
+            uint64_t kept_bytes = take_kept_pattern(prepared, active);
             add_task(&tasks, active, true, extents[i],
                      active->terms ? KERNEL_TERM_FILL : KERNEL_FILL, FILL_PATTERN);
+            if (kept_bytes)
+                items[tasks.count - 1].launch.position_bytes = kept_bytes;
             /* Poisoning host memory would take a trip over the link. It holds only data of earlier
              * seeds, so a word that the copy misses is wrong already. */
             bool to_host =
@@ -183,5 +223,6 @@ bool verify_check(struct prepared_round *prepared, const uint64_t *extents, stru
         if (items[i].tally.mismatches)
             report_mismatches(prepared, items[i].active, &items[i].tally,
                               locate_fault(prepared, &items[i]));
+    keep_patterns(prepared, extents);
     return true;
 }

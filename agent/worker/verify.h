@@ -10,7 +10,9 @@
 
 #include "worker/prepared_round.h"
 
-/* Fills the sources with their patterns, and poisons destinations with the complement. */
+/* Fills the sources with their patterns, and poisons destinations with the complement. Filling host
+ * memory takes a trip over the link, so a source there keeps the pattern that the round before
+ * verified in it, and the flow's seed changes to match. */
 bool verify_fill(struct prepared_round *prepared, const uint64_t *extents, struct error *error);
 
 /* Marks each flow with wrong data or results as corrupt. Sets `verified_bytes` in the others. */

@@ -12,7 +12,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -100,6 +100,7 @@ def main() -> None:
     ours: Figures = defaultdict(list)
     theirs: Figures = defaultdict(list)
     gpus: list[Any] = []
+    verdicts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as os.environ["FLEETBW_HOME"]:
         for _ in range(args.runs):
             for program, argv in commands.items():
@@ -107,13 +108,14 @@ def main() -> None:
                 seconds[program].append(taken)
                 if program == "fleetbw":
                     gpus = report["hosts"][0]["gpus"]
+                    verdicts[report["hosts"][0]["verdict"]] += 1
                     for key, value in our_figures(report):
                         ours[key].append(value)
                 elif program == "nvbandwidth":
                     for key, value in their_figures(report):
                         theirs[key].append(value)
 
-    print(f"{len(gpus)} x {gpus[0]['name']}, {args.runs} runs of each")
+    print(f"{len(gpus)} x {gpus[0]['name']}, {args.runs} runs of each: {dict(verdicts)}")
     for program, times in seconds.items():
         ratio = statistics.median(times) / statistics.median(seconds["fleetbw"])
         print(f"{program:32} {statistics.median(times):6.2f} s "

@@ -17,10 +17,7 @@ static struct engine_work copy_work(const struct prepared_round *prepared,
                                     const struct active_flow *active)
 {
     uint64_t room_bytes = MAX(active->src.size_bytes, active->dst.size_bytes);
-    bool by_host =
-        flow_crosses_host_link(active->flow) || active->flow->engine == FB__ENGINE__STAGED;
-    struct engine_work work = {
-        MIB, PAGE_BYTES, room_bytes, room_bytes, 1e-9, 0.001, by_host ? 0.030 : 0.020};
+    struct engine_work work = {MIB, PAGE_BYTES, room_bytes, room_bytes, 1e-9, 0.001, 0.020};
     uint64_t fixed = prepared->round->copy_bytes;
     if (fixed) {
         work.first_step = MIN(fixed, MIB);

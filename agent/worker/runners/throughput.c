@@ -225,8 +225,10 @@ static bool finished(const struct runner *runner)
             return false;
         agreed &= windows_agree(&prepared->active[i].windows);
     }
-    /* Flows that run together scatter however long they are measured, and have wider margins. */
-    return agreed || prepared->round->soak || prepared->round->n_flows > 1 ||
+    /* Copies that run together scatter however long they are measured, and have wider margins. */
+    bool together =
+        prepared->round->n_flows > 1 || prepared->active[0].flow->engine == FB__ENGINE__EXCHANGE;
+    return agreed || together || prepared->round->soak ||
            runner->measured_s >= SCATTER_FACTOR * runner->min_duration_s;
 }
 

@@ -95,7 +95,7 @@ static void each_chip_is_checked_in_the_types_that_it_has(void **state)
         float sms;
         size_t types;
     } CHIPS[] = {
-        {"hgx-h100", 132, 10}, {"hgx-a100", 108, 9}, {"hgx-b200", 148, 9}, {"dgx1-v100", 80, 4}};
+        {"hgx-h100", 132, 10}, {"hgx-a100", 108, 9}, {"hgx-b200", 148, 9}, {"dgx1-v100", 80, 5}};
     for (size_t i = 0; i < G_N_ELEMENTS(CHIPS); i++) {
         struct job_run job = {CHIPS[i].model, .tests = COMPUTE};
         job_run_execute(&job);

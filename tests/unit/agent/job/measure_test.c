@@ -175,6 +175,18 @@ static void a_long_soak_has_a_bounded_series_that_shows_the_heat(void **state)
     job_run_fini(&job);
 }
 
+static void a_two_way_kernel_is_not_measured_for_longer(void **state)
+{
+    const char *test = "host_to_device_bidirectional_memcpy_sm";
+    struct job_run job = {"hgx-h100", "unsteady", .tests = test,
+                          .settings.effort = FB__EFFORT__EFFORT_LONG};
+    job_run_execute(&job);
+    const Fb__Cell *cell = job_run_cell(&job, test, PLACE_HOST, 0);
+    assert_true(cell->spread > 0.03);
+    assert_in_range(cell->windows, 15, 30); /* ten times 20 ms, in windows of 10 ms */
+    job_run_fini(&job);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +202,7 @@ int main(void)
         cmocka_unit_test(only_the_chosen_cells_are_measured),
         cmocka_unit_test(a_confidential_host_is_measured_with_no_gate),
         cmocka_unit_test(a_long_soak_has_a_bounded_series_that_shows_the_heat),
+        cmocka_unit_test(a_two_way_kernel_is_not_measured_for_longer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,7 @@
 #include "simulated_job/run_job.h"
 
 #define H2D "host_to_device_memcpy_ce"
+#define H2D_SM "host_to_device_memcpy_sm"
 #define MIB (UINT64_C(1) << 20)
 
 /* An operation has no context but its backend, so the simulator's own are kept here. */
@@ -113,12 +114,88 @@ static void no_figure_goes_to_the_wrong_gpu_after_one_has_vanished(void **state)
     job_run_fini(&job);
 }
 
+static const struct buffer *host_memory;
+static uint64_t host_filled_bytes;
+
+static void allocate_and_note_host(struct backend *backend, struct allocation *allocations,
+                                   size_t count)
+{
+    real.allocate(backend, allocations, count);
+    for (size_t i = 0; i < count; i++)
+        if (allocations[i].kind == FB__ENDPOINT__KIND__PINNED)
+            host_memory = allocations[i].buffer;
+}
+
+static bool launch_and_count_fills(struct backend *backend, struct stream *stream,
+                                   const struct launch *launch, struct error *error)
+{
+    if (launch->kernel == KERNEL_FILL && launch->dst.buffer == host_memory)
+        host_filled_bytes += launch->dst.size_bytes;
+    return real.launch(backend, stream, launch, error);
+}
+
+static void count_host_fills(struct backend_ops *ops)
+{
+    real = *ops;
+    ops->allocate = allocate_and_note_host;
+    ops->launch = launch_and_count_fills;
+}
+
+/* Returns how many buffers' worth of host memory the job filled. */
+static double host_fills(const char *tests, const char *faults)
+{
+    struct job_run job = {"hgx-h100",
+                          faults,
+                          tests,
+                          .request.n_gpus = 1,
+                          .request.gpus = (uint32_t[]){0},
+                          .patch_ops = count_host_fills};
+    host_filled_bytes = 0;
+    job_run_execute(&job);
+    assert_true(faults || job_run_cell(&job, H2D_SM, PLACE_HOST, 0)->verified_bytes > 500 * MIB);
+    job_run_fini(&job);
+    return (double)host_filled_bytes / (512 * MIB);
+}
+
+static void a_source_keeps_only_a_pattern_that_the_round_before_verified(void **state)
+{
+    assert_near(host_fills(H2D " " H2D_SM, NULL), 1, 0.02);
+    assert_true(host_fills("device_to_host_memcpy_ce " H2D_SM, NULL) < 0.02);
+    assert_near(host_fills(H2D " " H2D_SM, "data_corruption:0"), 2, 0.02);
+}
+
+static bool launch_short_copies(struct backend *backend, struct stream *stream,
+                                const struct launch *launch, struct error *error)
+{
+    struct launch cut = *launch;
+    if (cut.kernel == KERNEL_COPY)
+        cut.dst.size_bytes = cut.src.size_bytes -= 4096;
+    return real.launch(backend, stream, &cut, error);
+}
+
+static void shorten_kernel_copies(struct backend_ops *ops)
+{
+    real = *ops;
+    ops->launch = launch_short_copies;
+}
+
+static void a_missed_page_is_caught_though_the_round_before_copied_the_same_data(void **state)
+{
+    struct job_run job = {"gh200", .tests = H2D " " H2D_SM, .patch_ops = shorten_kernel_copies};
+    job_run_execute(&job);
+    assert_true(job_run_cell(&job, H2D, PLACE_HOST, 0)->value > 0);
+    assert_corrupt(&job, H2D_SM, "the fault is on the way to the GPU");
+    job_run_fini(&job);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_test_drops_its_figure_when_the_gpu_s_work_is_wrong),
         cmocka_unit_test(the_default_buffer_is_halved_to_fit_and_a_chosen_one_is_refused),
         cmocka_unit_test(no_figure_goes_to_the_wrong_gpu_after_one_has_vanished),
+        cmocka_unit_test(a_source_keeps_only_a_pattern_that_the_round_before_verified),
+        cmocka_unit_test(a_missed_page_is_caught_though_the_round_before_copied_the_same_data),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
