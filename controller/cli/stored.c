@@ -36,9 +36,9 @@ bool stored_open_report(struct output *output, struct report_options *options, s
 
 enum exit_status stored_exit_status(const struct tally *tally)
 {
-    if (tally->verdicts[VERDICT_FAIL])
+    if (tally->verdicts[VERDICT_FAIL] || tally->rejected)
         return EXIT_HOST_FAILED;
-    return tally->verdicts[VERDICT_UNKNOWN] ? EXIT_UNMEASURED : EXIT_OK;
+    return tally->verdicts[VERDICT_UNKNOWN] || tally->undecided ? EXIT_UNMEASURED : EXIT_OK;
 }
 
 enum exit_status stored_completion_status(struct store *store, int64_t run_id,

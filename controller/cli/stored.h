@@ -18,8 +18,8 @@ enum exit_status stored_report_by(struct store *store, int64_t run_id, char *con
 
 /* Opens the output, and sets the format, stream, colour and time of `options` for it. */
 bool stored_open_report(struct output *output, struct report_options *options, struct error *error);
-/* Returns EXIT_HOST_FAILED if a host failed, or else EXIT_UNMEASURED if a host is unknown, or else
- * EXIT_OK. */
+/* Returns EXIT_HOST_FAILED if a host failed or is rejected, or else EXIT_UNMEASURED if a host is
+ * unknown or undecided, or else EXIT_OK. */
 enum exit_status stored_exit_status(const struct tally *tally);
 /* Returns an exit status that ignores verdicts: EXIT_OK if every host of the run is running, done
  * or in the state `excused`, and otherwise EXIT_UNMEASURED. */

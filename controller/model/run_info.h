@@ -41,6 +41,8 @@ struct tally {
     size_t simulated;
     size_t unfit;                         /* hosts that refused the request as invalid for them */
     char unfit_reason[ERROR_MESSAGE_MAX]; /* the reason that the first `unfit` host gave */
+    /* Hosts that did not fail, but that an open fault keeps their order from accepting. */
+    size_t rejected, undecided;
 };
 
 const char *run_state_name(enum run_state state);

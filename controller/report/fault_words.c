@@ -98,7 +98,9 @@ const char *fault_words_needs(struct arena *arena, const Fb__Fault *fault)
         return arena_printf(arena, "'fleetbw faults close', %sbecause it is intermittent%s",
                             fault->component_slots ? "or another GPU that passes in its slot, "
                                                    : "",
-                            fault_passed_burn_in(fault) ? "" : "; first run a burn-in");
+                            fault_passed_burn_in(fault) ? ""
+                            : fault->burn_in            ? "; repair it, and run another burn-in"
+                                                        : "; first run a burn-in");
     if (fault->finding->cause == CAUSE_CONFIG_DRIFT && fault->finding->severity == VERDICT_WARN)
         return "the same setting as its cohort";
     if (fault->finding->cause == CAUSE_OTHER_MACHINE)

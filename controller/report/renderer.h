@@ -15,7 +15,7 @@ struct report {
     struct tally tally;
     struct summary *summary; /* summary_finish() has been called before the renderer's `finish` */
     GPtrArray *hosts_by_age[COVERAGE_BANDS]; /* names, by their oldest result; empty for a run */
-    struct sign_off *sign_off;               /* NULL in a format that has no sign-off sheet */
+    struct sign_off *sign_off;
     struct triage *triage; /* finished together with the summary; NULL in any other suite */
     const struct renderer *renderer;
     void *state; /* what the renderer's `start` returned */

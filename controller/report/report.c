@@ -42,7 +42,7 @@ void report_add_digest(struct report *report, const Fb__HostDigest *digest)
     if (digest->unfit && tally->unfit++ == 0)
         g_strlcpy(tally->unfit_reason, digest->gap, sizeof tally->unfit_reason);
     summary_add(report->summary, digest);
-    sign_off_add(report->sign_off, digest);
+    sign_off_add(report->sign_off, digest, tally);
     if (report->triage)
         triage_add(report->triage, digest);
     if (!report->run && digest->oldest_ms) {

@@ -38,13 +38,12 @@ struct sign_off {
     struct groups *orders;        /* hosts by their order's terms, one to a line */
     struct groups *excused;       /* hosts by the ordered tests that do not apply to them */
     GPtrArray *without_order;     /* names */
+    GPtrArray *held_back;         /* names of the hosts that an earlier fault decides */
 };
 
 struct sign_off *sign_off_create(const struct report *report)
 {
     const struct report_options *options = report->options;
-    if (options->format != FORMAT_HTML && options->format != FORMAT_MARKDOWN)
-        return NULL;
     struct arena *arena = arena_create();
     struct sign_off *sheet = arena_alloc(arena, sizeof *sheet);
     *sheet = (struct sign_off){arena,
@@ -52,7 +51,8 @@ struct sign_off *sign_off_create(const struct report *report)
                                g_hash_table_new(g_str_hash, g_str_equal),
                                .orders = groups_create(),
                                .excused = groups_create(),
-                               .without_order = g_ptr_array_new()};
+                               .without_order = g_ptr_array_new(),
+                               .held_back = g_ptr_array_new()};
     for (size_t i = 0; i < DECISION_COUNT; i++)
         sheet->rows[i] = g_array_new(FALSE, FALSE, sizeof(struct row));
     for (size_t i = 0; options->open_faults && i < options->open_faults->len; i++) {
@@ -67,14 +67,13 @@ struct sign_off *sign_off_create(const struct report *report)
 
 void sign_off_destroy(struct sign_off *sheet)
 {
-    if (!sheet)
-        return;
     for (size_t i = 0; i < DECISION_COUNT; i++)
         g_array_unref(sheet->rows[i]);
     g_hash_table_unref(sheet->open_faults);
     groups_destroy(sheet->orders);
     groups_destroy(sheet->excused);
     g_ptr_array_unref(sheet->without_order);
+    g_ptr_array_unref(sheet->held_back);
     arena_destroy(sheet->arena);
 }
 
@@ -109,7 +108,7 @@ static const char *find_doubt(const struct sign_off *sheet, const Fb__HostDigest
 }
 
 static enum decision decide(const struct sign_off *sheet, const Fb__HostDigest *host,
-                            GString *reason)
+                            GString *reason, struct tally *tally)
 {
     if (host->verdict == VERDICT_FAIL) {
         append_findings(reason, "", host->findings, host->n_findings, VERDICT_FAIL);
@@ -121,9 +120,13 @@ static enum decision decide(const struct sign_off *sheet, const Fb__HostDigest *
     if (failing || (fault && host->order->warnings_fail && !doubt)) {
         g_string_append_printf(reason, "A fault from run %" G_GINT64_FORMAT " is still open: %s",
                                fault->evidence_run, fault->finding->message);
+        g_ptr_array_add(sheet->held_back, arena_strdup(sheet->arena, host->name));
         /* A policy's fault may be from another order than this sheet's. */
         bool by_policy = fault->policy || fault->finding->cause == CAUSE_POLICY;
-        return failing && !by_policy ? DECISION_REJECT : DECISION_UNDECIDED;
+        bool rejected = failing && !by_policy;
+        tally->rejected += rejected;
+        tally->undecided += !rejected;
+        return rejected ? DECISION_REJECT : DECISION_UNDECIDED;
     }
     if (doubt)
         g_string_append_printf(reason, "Could not be decided: %s.", doubt);
@@ -152,10 +155,8 @@ static const char *describe_serials(struct arena *arena, const Fb__OrderDigest *
     return text->len ? arena_strdup(arena, text->str) : "not known";
 }
 
-void sign_off_add(struct sign_off *sheet, const Fb__HostDigest *host)
+void sign_off_add(struct sign_off *sheet, const Fb__HostDigest *host, struct tally *tally)
 {
-    if (!sheet)
-        return;
     char *name = arena_strdup(sheet->arena, host->name);
     if (!host->order) {
         g_ptr_array_add(sheet->without_order, name);
@@ -170,7 +171,7 @@ void sign_off_add(struct sign_off *sheet, const Fb__HostDigest *host)
     for (size_t i = 0; i < host->order->n_excused; i++)
         groups_add(sheet->excused, host->order->excused[i], name, NULL);
     g_autoptr(GString) reason = g_string_new(NULL);
-    enum decision decision = decide(sheet, host, reason);
+    enum decision decision = decide(sheet, host, reason, tally);
     const struct row row = {name, arena_strdup(sheet->arena, g_strchug(reason->str)),
                             describe_serials(sheet->arena, host->order), host->source};
     g_array_append_val(sheet->rows[decision], row);
@@ -260,8 +261,12 @@ static void add_rows(struct document *document, const struct sign_off *sheet)
 
 void sign_off_add_section(struct document *document, const struct sign_off *sheet)
 {
-    if (!sheet || !sheet->orders->list->len)
+    if (!sheet->orders->list->len)
         return;
+    if (document->format == FORMAT_TEXT) {
+        add_names(document, "NOT ACCEPTED while an earlier fault is open", sheet->held_back);
+        return;
+    }
     document_add(document, BLOCK_HTML, "<section class=\"sign-off\">\n");
     add_totals(document, sheet);
     add_orders(document, sheet);

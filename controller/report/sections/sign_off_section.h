@@ -10,17 +10,19 @@
 
 struct report;
 struct sign_off;
+struct tally;
 
 enum {
     /* Beyond this many rows, the remaining hosts are only named. Rejected hosts come first. */
     SIGN_OFF_ROWS_MAX = 4000
 };
 
-/* Returns NULL for a report that has no sheet, whatever the policy. The report must outlive the
- * result. The other functions take NULL too. */
+/* The report must outlive the result. */
 struct sign_off *sign_off_create(const struct report *report);
 void sign_off_destroy(struct sign_off *sheet);
-/* Decides on one host, and copies what its row needs. */
-void sign_off_add(struct sign_off *sheet, const Fb__HostDigest *host);
-/* Adds the sheet, unless no host has an order. */
+/* Decides on one host, and copies what its row needs. If an earlier fault decides, it counts the
+ * host in `tally`. */
+void sign_off_add(struct sign_off *sheet, const Fb__HostDigest *host, struct tally *tally);
+/* Adds the sheet, unless no host has an order. Text gets only the names of the hosts that an
+ * earlier fault holds back, since their verdicts do not show that. */
 void sign_off_add_section(struct document *document, const struct sign_off *sheet);

@@ -101,8 +101,11 @@ def test_a_warning_that_the_order_fails_closes_on_repair_or_edit(fleetbw, fault)
 
 def test_a_pass_is_no_acceptance_while_a_failure_is_open(fleetbw):
     check(fleetbw, "data_corruption:2", status=1)
-    check(fleetbw, args=order(fleetbw, "gpu_count: 8"), status=0)
+    check(fleetbw, status=0)
+    check(fleetbw, args=order(fleetbw, "gpu_count: 8"), status=1)
     assert decision(fleetbw) == "REJECT" and "from run 1 is still open" in sheet(fleetbw)[0]
+    assert "NOT ACCEPTED while an earlier fault is open (1" in fleetbw("report", status=1).stdout
+    assert fleetbw.json("report", status=1)["hosts"][0]["verdict"] == "pass"
 
 
 def test_the_sheet_has_a_row_for_each_host_of_the_order(fleetbw, start_agent):

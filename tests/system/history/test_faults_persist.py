@@ -150,7 +150,7 @@ def test_a_run_without_the_rules_label_closes_nothing_whatever_the_edit(fleetbw,
         return bool(faults(fleetbw))
 
     assert run(strict, "--label", "lot=a", status=1)
-    assert run(strict, more=", {floors: {compute_fp32: 1}, ordered: {nvlinks: 18}}")
+    assert run(strict, more=", {floors: {compute_fp32: 1}, ordered: {nvlinks: 18}}", status=3)
     assert run(mild)
     assert not run(mild, "--label", "lot=a")
     assert run(strict, "--label", "lot=a", status=1)
