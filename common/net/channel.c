@@ -29,6 +29,7 @@ struct channel {
     struct tls_session *tls; /* NULL on a socket pair */
     GByteArray *blocks;      /* as read, with `reads_blocks`; their contents go to `pending` */
     GByteArray *pending;
+    ProtobufCBinaryData delivered; /* the part of `pending` that on_message has been given */
     struct error *failure; /* reported once `pending` has been delivered */
     int open_handles;
     bool connected;
@@ -85,11 +86,14 @@ static void deliver(struct channel *channel)
         g_autoptr(Arena) arena = arena_create();
         ProtobufCMessage *message;
         struct error error;
+        size_t start = taken_bytes + FRAME_HEADER_BYTES;
         if (!frame_read(channel->pending, &taken_bytes, channel->options.max_frame_bytes,
                         channel->options.incoming, arena, &message, &error))
             lose(channel, &error);
         if (!message)
             break;
+        channel->delivered =
+            (ProtobufCBinaryData){taken_bytes - start, channel->pending->data + start};
         channel->options.on_message(channel->options.context, message);
     }
     g_byte_array_remove_range(channel->pending, 0, taken_bytes);
@@ -312,6 +316,11 @@ bool channel_peer_address(const struct channel *channel, struct sockaddr_storage
     int size_bytes = sizeof *address;
     return channel->tls &&
            uv_tcp_getpeername(&channel->tcp, (struct sockaddr *)address, &size_bytes) == 0;
+}
+
+ProtobufCBinaryData channel_message_bytes(const struct channel *channel)
+{
+    return channel->delivered;
 }
 
 void channel_send(struct channel *channel, const ProtobufCMessage *message)

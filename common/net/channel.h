@@ -49,6 +49,9 @@ bool channel_is_connected(const struct channel *channel);
 /* Gives the peer's address. Returns false if the peer has gone, or is not on TCP. */
 bool channel_peer_address(const struct channel *channel, struct sockaddr_storage *address);
 
+/* Call it only from on_message. Returns the bytes that its message was decoded from. */
+ProtobufCBinaryData channel_message_bytes(const struct channel *channel);
+
 /* Queues a message. A failure is reported later, through on_lost. It counts as a failure if the
  * peer leaves several of the largest messages unread. */
 void channel_send(struct channel *channel, const ProtobufCMessage *message);

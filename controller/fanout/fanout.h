@@ -64,8 +64,9 @@ struct fanout_observer {
     void (*on_dialling)(void *context, size_t host);
     /* May adjust a shallow copy of the request for this host, each time that it is to be sent. */
     void (*on_request)(void *context, size_t host, struct arena *arena, Fb__JobRequest *request);
-    /* Gets each record once, in order, after it has been validated. */
-    void (*on_record)(void *context, size_t host, const Fb__Record *record);
+    /* Gets each record once, in order, after it has been validated. `encoded` is the same record
+     * as bytes, or NULL. */
+    void (*on_record)(void *context, size_t host, const Fb__Record *record, GBytes *encoded);
     void (*on_progress)(void *context, size_t host, uint32_t done, uint32_t total);
     /* Gets the replies of a multi-node job, whose steps the controller sends. Returning false ends
      * the host as one that broke the protocol. */

@@ -1,13 +1,16 @@
 #include "fanout/job_protocol.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 #include "base/message.h"
 #include "fanout/unknown_values.h"
 #include "net/protocol.h"
 
 enum {
-    HELLO_MAX_BYTES = 4096
+    HELLO_MAX_BYTES = 4096,
+    /* In an encoded envelope: the record's field number, and the wire type of a submessage. */
+    RECORD_TAG = FB__ENVELOPE__BODY_RECORD << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
 };
 
 void job_protocol_init(struct job_protocol *protocol, const Fb__JobRequest *request,
@@ -101,7 +104,7 @@ static bool hear_record(struct job_protocol *protocol, struct arena *arena, Fb__
 {
     struct error error;
     protocol->accepted = true;
-    unknown_values_replace_in_record(arena, record);
+    protocol->record_replaced = unknown_values_replace_in_record(arena, record);
     if (!validator_accept(&protocol->validator, record, &error)) {
         job_protocol_break_off(protocol, error.message);
         return false;
@@ -155,6 +158,22 @@ bool job_protocol_receive(struct job_protocol *protocol, struct arena *arena,
     else
         job_protocol_break_off(protocol, "no hello");
     return protocol->greeted;
+}
+
+GBytes *job_protocol_record_as_sent(const struct job_protocol *protocol,
+                                    ProtobufCBinaryData envelope)
+{
+    size_t size_bytes = protocol->record_replaced ? 0 : protocol->validator.unchanged_bytes;
+    /* The envelope must be the tag, that size as a varint, and the record. Any other size could
+     * hide what the validator did not count, such as fields that later ones have overwritten. */
+    uint8_t header[1 + 10] = {RECORD_TAG};
+    size_t header_bytes = 1;
+    for (size_t rest = size_bytes; rest; rest >>= 7)
+        header[header_bytes++] = (rest & 0x7f) | (rest > 0x7f ? 0x80 : 0);
+    if (!size_bytes || envelope.len != header_bytes + size_bytes ||
+        memcmp(envelope.data, header, header_bytes) != 0)
+        return NULL;
+    return g_bytes_new(envelope.data + header_bytes, size_bytes);
 }
 
 void job_protocol_prepare_request(struct job_protocol *protocol, Fb__JobRequest *request)

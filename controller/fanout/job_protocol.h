@@ -21,6 +21,7 @@ struct job_protocol {
     bool accepted;  /* the job has begun, and must never be started again */
     bool ended;     /* the job's JobEnd has come */
     bool cancelled; /* the caller sets this when it has sent a Cancel */
+    bool record_replaced; /* the latest record had unknown values, which have been replaced */
 
     char *reason; /* why the job ended; NULL until then */
     enum host_state state;
@@ -37,6 +38,11 @@ void job_protocol_fini(struct job_protocol *protocol);
  * set), and must then be given no more messages. */
 bool job_protocol_receive(struct job_protocol *protocol, struct arena *arena,
                           Fb__Envelope *envelope);
+/* Call it once a record has been received, with the bytes that its envelope was decoded from.
+ * Returns a copy of the record's bytes, which saves encoding it again. Returns NULL if the record
+ * has been changed, or was not encoded in the usual way. */
+GBytes *job_protocol_record_as_sent(const struct job_protocol *protocol,
+                                    ProtobufCBinaryData envelope);
 /* Call it after the hello. Adjusts a shallow copy of the request for this connection: whether to
  * start or attach, and from which record. */
 void job_protocol_prepare_request(struct job_protocol *protocol, Fb__JobRequest *request);

@@ -189,7 +189,9 @@ static void pass_on_record(struct session *session, const Fb__Record *record)
 {
     struct session_pool *pool = session->pool;
     session->redial = (struct redial){0};
-    pool->observer.on_record(pool->observer.context, session->index, record);
+    g_autoptr(GBytes) encoded =
+        job_protocol_record_as_sent(&session->protocol, channel_message_bytes(session->channel));
+    pool->observer.on_record(pool->observer.context, session->index, record, encoded);
     if (pool->paused && !session->protocol.cancelled && !session->protocol.reason) {
         session->paused_since_ms = now_ms(session);
         channel_pause(session->channel, true);

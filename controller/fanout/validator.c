@@ -23,14 +23,17 @@ enum {
 struct walk {
     bool drops_unknown;
     size_t items;
+    bool changed; /* a text was cut, or a number rounded */
 };
 
 static bool walk_message(struct walk *walk, ProtobufCMessage *message, struct error *error);
 
-void validator_cut_text(char *text)
+bool validator_cut_text(char *text)
 {
-    if (text && strlen(text) > VALIDATOR_TEXT_MAX_BYTES)
-        *g_utf8_prev_char(text + VALIDATOR_TEXT_MAX_BYTES + 1) = '\0';
+    if (!text || strlen(text) <= VALIDATOR_TEXT_MAX_BYTES)
+        return false;
+    *g_utf8_prev_char(text + VALIDATOR_TEXT_MAX_BYTES + 1) = '\0';
+    return true;
 }
 
 static bool check_number(double number, const ProtobufCFieldDescriptor *field, struct error *error)
@@ -48,11 +51,14 @@ static bool walk_item(struct walk *walk, const ProtobufCFieldDescriptor *field, 
     case PROTOBUF_C_TYPE_MESSAGE:
         return walk_message(walk, ((ProtobufCMessage **)items)[i], error);
     case PROTOBUF_C_TYPE_STRING:
-        validator_cut_text(((char **)items)[i]);
+        walk->changed |= validator_cut_text(((char **)items)[i]);
         return true;
     case PROTOBUF_C_TYPE_FLOAT: {
         float *number = &((float *)items)[i];
-        *number = fabsf(*number) < AGENT_FIGURE_MIN ? 0 : *number;
+        if (fabsf(*number) < AGENT_FIGURE_MIN) {
+            walk->changed |= *number != 0 || signbit(*number);
+            *number = 0;
+        }
         return check_number(*number, field, error);
     }
     /* The only repeated double is in a group's sync message, which only workers read. */
@@ -251,6 +257,7 @@ bool validator_accept(struct validator *validator, Fb__Record *record, struct er
         !(within(size_bytes, VALIDATOR_FACTS_BYTES_MAX, "bytes of facts", error) &&
           within(walk.items, VALIDATOR_FACTS_ITEMS_MAX, "items of facts", error)))
         return false;
+    validator->unchanged_bytes = walk.changed ? 0 : size_bytes;
     validator->size_bytes += size_bytes;
     validator->items += walk.items;
     if (!check_totals(validator, error))

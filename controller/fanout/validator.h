@@ -32,6 +32,7 @@ struct validator {
     bool has_facts;
     size_t gpus; /* how many GPUs the records may refer to */
     size_t size_bytes, items, tests, cells, points;
+    size_t unchanged_bytes; /* the latest record's encoded size; 0 if accepting it changed it */
 };
 
 void validator_init(struct validator *validator, const Fb__JobRequest *request,
@@ -46,5 +47,6 @@ bool validator_accept(struct validator *validator, Fb__Record *record, struct er
  * does not know, since parts of a reply go to other hosts and into their results. */
 bool validator_check_reply(Fb__GroupReply *reply, struct error *error);
 
-/* Cuts text in place to VALIDATOR_TEXT_MAX_BYTES. `text` is UTF-8, or NULL. */
-void validator_cut_text(char *text);
+/* Cuts text in place to VALIDATOR_TEXT_MAX_BYTES. `text` is UTF-8, or NULL. Returns whether it was
+ * longer. */
+bool validator_cut_text(char *text);

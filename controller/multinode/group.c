@@ -131,7 +131,7 @@ static void begin_if_reserved(struct group *group)
     follow_schedule(group);
 }
 
-static void on_record(void *context, size_t rank, const Fb__Record *record)
+static void on_record(void *context, size_t rank, const Fb__Record *record, GBytes *encoded)
 {
     struct host *host = &((struct group *)context)->hosts[rank];
     host->refused = false;

@@ -50,7 +50,7 @@ struct running_group {
 static void forward_record(struct multinode_pass *pass, size_t index, Fb__Record record)
 {
     record.sequence = pass->hosts[index].sequence++;
-    pass->observer.on_record(pass->observer.context, index, &record);
+    pass->observer.on_record(pass->observer.context, index, &record, NULL);
 }
 
 static void send_record(struct multinode_pass *pass, size_t index, Fb__Record__BodyCase kind,
@@ -205,7 +205,7 @@ static void on_dialling(void *context, size_t index)
     pass->observer.on_dialling(pass->observer.context, index);
 }
 
-static void on_survey_record(void *context, size_t index, const Fb__Record *record)
+static void on_survey_record(void *context, size_t index, const Fb__Record *record, GBytes *encoded)
 {
     struct multinode_pass *pass = context;
     struct host *host = &pass->hosts[index];

@@ -101,7 +101,7 @@ static struct host_result *result_of(struct passes *passes, struct pass_host *ho
     return host->result;
 }
 
-static void on_record(void *context, size_t index, const Fb__Record *record)
+static void on_record(void *context, size_t index, const Fb__Record *record, GBytes *encoded)
 {
     struct passes *passes = context;
     struct pass_host *host = passes->in_pass->pdata[index];
@@ -115,7 +115,7 @@ static void on_record(void *context, size_t index, const Fb__Record *record)
         host->arena = arena_create();
         host->end = message_copy(host->arena, &record->base);
     } else if (passes->writer) {
-        writer_add_record(passes->writer, host->item->position, passes->attempt, record);
+        writer_add_record(passes->writer, host->item->position, passes->attempt, record, encoded);
         passes->owner.on_stored(passes->owner.context);
     }
 }

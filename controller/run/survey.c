@@ -28,7 +28,7 @@ static const char *keep(struct arena *arena, const char *text)
     return arena_strdup(arena, cut);
 }
 
-static void on_record(void *context, size_t index, const Fb__Record *record)
+static void on_record(void *context, size_t index, const Fb__Record *record, GBytes *encoded)
 {
     const struct survey_state *state = context;
     struct arena *arena = state->arena;

@@ -121,7 +121,7 @@ static void stop(struct waiting *waiting)
     uv_close((uv_handle_t *)&waiting->timer, on_timer_closed);
 }
 
-static void on_record(void *context, size_t index, const Fb__Record *record)
+static void on_record(void *context, size_t index, const Fb__Record *record, GBytes *encoded)
 {
     const struct waiting *waiting = context;
     const Fb__JobRequest *request = waiting->plan->request;

@@ -256,11 +256,12 @@ uint64_t writer_update_host(struct writer *writer, const struct host_update *upd
 }
 
 void writer_add_record(struct writer *writer, uint32_t position, uint32_t attempt,
-                       const Fb__Record *record)
+                       const Fb__Record *record, GBytes *encoded)
 {
     bool has_facts = record->body_case == FB__RECORD__BODY_FACTS;
+    GBytes *bytes = encoded ? g_bytes_ref(encoded) : message_encode(&record->base);
     enqueue(writer, (struct change){CHANGE_RECORD, position, attempt, .sequence = record->sequence,
-                                    .record = message_encode(&record->base), .has_facts = has_facts,
+                                    .record = bytes, .has_facts = has_facts,
                                     .source = host_source(has_facts ? record->facts : NULL)});
 }
 

@@ -43,9 +43,10 @@ struct host_update {
 
 /* Returns the change's number. The change is on disk once `committed` has reached that number. */
 uint64_t writer_update_host(struct writer *writer, const struct host_update *update);
-/* Queues a record. One that is already stored is left as it is. */
+/* Queues a record. One that is already stored is left as it is. `encoded` is the same record as
+ * bytes, or NULL to have it encoded. */
 void writer_add_record(struct writer *writer, uint32_t position, uint32_t attempt,
-                       const Fb__Record *record);
+                       const Fb__Record *record, GBytes *encoded);
 /* Commits what is queued, without waiting for more to join it. */
 void writer_flush(struct writer *writer);
 /* Runs `task` with the store, on the writer's thread, once everything before it is committed.

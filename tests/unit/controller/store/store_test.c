@@ -54,11 +54,11 @@ static void add_results(struct writer *writer, uint32_t attempt, float value)
     Fb__Record record = FB__RECORD__INIT;
     record.body_case = FB__RECORD__BODY_FACTS;
     record.facts = host->facts;
-    writer_add_record(writer, 0, attempt, &record);
+    writer_add_record(writer, 0, attempt, &record, NULL);
     record.sequence = 1;
     record.body_case = FB__RECORD__BODY_TEST;
     record.test = sample_test(host, LINK_TEST, value);
-    writer_add_record(writer, 0, attempt, &record);
+    writer_add_record(writer, 0, attempt, &record, NULL);
 }
 
 static void finish(struct writer *writer, uint32_t attempt, enum host_state state)
@@ -195,7 +195,7 @@ static void a_stalled_writer_reports_its_backlog_and_pruning_frees_its_space(voi
     record.test = sample_test(host, PAIR_TEST, 390);
     struct writer_status status = {0};
     for (; !status.backlogged && record.sequence < 100000; record.sequence++) {
-        writer_add_record(writer, 0, 0, &record);
+        writer_add_record(writer, 0, 0, &record, NULL);
         writer_read_status(writer, &status);
     }
     g_mutex_unlock(&gate);
