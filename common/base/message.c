@@ -30,7 +30,7 @@ static ProtobufCMessage *unpack(struct budget budget, const ProtobufCMessageDesc
     return protobuf_c_message_unpack(type, &allocator, size_bytes, data);
 }
 
-static bool check_message(const ProtobufCMessage *message, struct error *error);
+static bool check_messages(ProtobufCMessage *const *messages, size_t count, struct error *error);
 
 static bool check_text(const ProtobufCFieldDescriptor *field, const char *text, struct error *error)
 {
@@ -47,45 +47,52 @@ static bool refuse_number(const ProtobufCFieldDescriptor *field, struct error *e
     return error_set(error, STATUS_INVALID, "field %s is not a finite number", field->name);
 }
 
-/* Every field that is decoded passes through here, so the type is tested before the values are
- * looked for. */
-static bool check_field(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
-                        struct error *error)
+/* Checks one field of each of the messages. */
+static bool check_field(ProtobufCMessage *const *messages, size_t count,
+                        const ProtobufCFieldDescriptor *shared, struct error *error)
 {
-    size_t count;
-    if (field->type == PROTOBUF_C_TYPE_FLOAT) {
-        for (const float *next = field_items(message, field, &count); count--; next++)
-            if (!isfinite(*next))
-                return refuse_number(field, error);
-    } else if (field->type == PROTOBUF_C_TYPE_MESSAGE) {
-        for (ProtobufCMessage **next = field_items(message, field, &count); count--; next++)
-            if (*next && !check_message(*next, error))
+    const ProtobufCFieldDescriptor field = *shared; /* so that it stays in registers */
+    size_t left;
+    if (field.type == PROTOBUF_C_TYPE_FLOAT) {
+        for (size_t i = 0; i < count; i++)
+            for (const float *next = field_items(messages[i], &field, &left); left--; next++)
+                if (!isfinite(*next))
+                    return refuse_number(shared, error);
+    } else if (field.type == PROTOBUF_C_TYPE_MESSAGE) {
+        for (size_t i = 0; i < count; i++) {
+            ProtobufCMessage **parts = field_items(messages[i], &field, &left);
+            if (left && *parts && !check_messages(parts, left, error))
                 return false;
-    } else if (field->type == PROTOBUF_C_TYPE_STRING) {
-        for (char **next = field_items(message, field, &count); count--; next++)
-            if (*next && !check_text(field, *next, error))
-                return false;
-    } else if (field->type == PROTOBUF_C_TYPE_DOUBLE) {
-        for (const double *next = field_items(message, field, &count); count--; next++)
-            if (!isfinite(*next))
-                return refuse_number(field, error);
+        }
+    } else if (field.type == PROTOBUF_C_TYPE_STRING) {
+        for (size_t i = 0; i < count; i++)
+            for (char **next = field_items(messages[i], &field, &left); left--; next++)
+                if (*next && !check_text(shared, *next, error))
+                    return false;
+    } else if (field.type == PROTOBUF_C_TYPE_DOUBLE) {
+        for (size_t i = 0; i < count; i++)
+            for (const double *next = field_items(messages[i], &field, &left); left--; next++)
+                if (!isfinite(*next))
+                    return refuse_number(shared, error);
     }
     return true;
 }
 
-/* The depth is bounded because no schema defines a recursive message. */
-static bool check_message(const ProtobufCMessage *message, struct error *error)
+/* Checks one or more messages of the same type. It goes field by field, so that a long list has
+ * each field's type tested only once. The depth is bounded because no schema defines a recursive
+ * message. */
+static bool check_messages(ProtobufCMessage *const *messages, size_t count, struct error *error)
 {
+    const ProtobufCMessageDescriptor *type = messages[0]->descriptor;
     /* Refuse field number 0. protobuf-c decodes it if its tag is padded to several bytes, but
      * encodes it in one byte, which it cannot decode. Such a message could not be copied or stored.
      */
-    for (unsigned i = 0; i < message->n_unknown_fields; i++)
-        if (message->unknown_fields[i].tag == 0)
-            return error_set(error, STATUS_INVALID, "malformed %s message",
-                             message->descriptor->short_name);
-    const ProtobufCFieldDescriptor *fields = message->descriptor->fields;
-    for (unsigned f = 0, count = message->descriptor->n_fields; f < count; f++)
-        if (!check_field(message, &fields[f], error))
+    for (size_t m = 0; m < count; m++)
+        for (unsigned i = 0; i < messages[m]->n_unknown_fields; i++)
+            if (messages[m]->unknown_fields[i].tag == 0)
+                return error_set(error, STATUS_INVALID, "malformed %s message", type->short_name);
+    for (unsigned f = 0; f < type->n_fields; f++)
+        if (!check_field(messages, count, &type->fields[f], error))
             return false;
     return true;
 }
@@ -124,5 +131,5 @@ void *message_decode(struct arena *arena, const ProtobufCMessageDescriptor *type
         error_set(error, STATUS_INVALID, "malformed %s message", type->short_name);
         return NULL;
     }
-    return check_message(message, error) ? message : NULL;
+    return check_messages(&message, 1, error) ? message : NULL;
 }

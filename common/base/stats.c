@@ -3,6 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum {
+    INSERTION_SORT_MAX = 64 /* for so few, such as a test's figures, it is faster than qsort */
+};
+
 static int compare_doubles(const void *a, const void *b)
 {
     double x = *(const double *)a, y = *(const double *)b;
@@ -11,8 +15,17 @@ static int compare_doubles(const void *a, const void *b)
 
 void stats_sort(double *values, size_t count)
 {
-    if (count)
+    if (count > INSERTION_SORT_MAX) {
         qsort(values, count, sizeof *values, compare_doubles);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        double value = values[i];
+        size_t at = i;
+        for (; at > 0 && values[at - 1] > value; at--)
+            values[at] = values[at - 1];
+        values[at] = value;
+    }
 }
 
 double stats_percentile(const double *sorted, size_t count, double share)
