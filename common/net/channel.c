@@ -30,7 +30,7 @@ struct channel {
     GByteArray *blocks;      /* as read, with `reads_blocks`; their contents go to `pending` */
     GByteArray *pending;
     ProtobufCBinaryData delivered; /* the part of `pending` that on_message has been given */
-    struct error *failure; /* reported once `pending` has been delivered */
+    struct error *failure;         /* reported once `pending` has been delivered */
     int open_handles;
     bool connected;
     bool paused;

@@ -17,10 +17,10 @@ struct job_protocol {
 
     /* On the current connection: the hello has come; the request has been sent. */
     bool greeted, asked;
-    bool started;   /* the request has been sent, so the job may be running */
-    bool accepted;  /* the job has begun, and must never be started again */
-    bool ended;     /* the job's JobEnd has come */
-    bool cancelled; /* the caller sets this when it has sent a Cancel */
+    bool started;         /* the request has been sent, so the job may be running */
+    bool accepted;        /* the job has begun, and must never be started again */
+    bool ended;           /* the job's JobEnd has come */
+    bool cancelled;       /* the caller sets this when it has sent a Cancel */
     bool record_replaced; /* the latest record had unknown values, which have been replaced */
 
     char *reason; /* why the job ended; NULL until then */

@@ -100,7 +100,8 @@ static void write_host(struct writer *writer, uint32_t position, const struct ho
         writer_add_record(writer, position, 0,
                           message_decode(arena, &fb__record__descriptor,
                                          g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),
-                                         &(struct error){0}), bytes);
+                                         &(struct error){0}),
+                          bytes);
     }
     writer_update_host(
         writer, &(struct host_update){position, .state = host->state, .reason = host->reason});
