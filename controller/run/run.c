@@ -59,7 +59,8 @@ static void on_stored(void *context)
     follow_writer(context, &status);
 }
 
-/* Runs on the writer's thread. The verdicts stay in the store's cache, for the report. */
+/* Runs on the writer's thread. The verdicts stay in the store's cache, for the report. After a
+ * second pass only the cohorts are worked out here, since recording the run judges every host. */
 static bool judge(void *context, struct store *store, struct error *error)
 {
     struct run *run = context;
@@ -70,8 +71,7 @@ static bool judge(void *context, struct store *store, struct error *error)
         return run->suspects != NULL;
     }
     g_autoptr(RunVerdicts) verdicts = run_verdicts_open(store, id, NULL, error);
-    g_autoptr(GBytes) by_position = verdicts ? run_verdicts_all(verdicts, error) : NULL;
-    return by_position != NULL;
+    return verdicts && run_verdicts_find_stats(verdicts, error);
 }
 
 /* Runs on the writer's thread, so that what has been found does not wait for the busy hosts. A

@@ -17,7 +17,6 @@
 #include "store/unrecorded.h"
 
 enum {
-    BATCH_HOSTS = 128, /* in one transaction, so that other commands can write in between */
     WARNINGS_MAX = 10
 };
 
@@ -27,7 +26,6 @@ struct recording {
     const struct loaded_criteria *criteria;
     int64_t newest_run, now_ms;
     GHashTable *changed_families;
-    GPtrArray *batch;    /* of struct host_result *, judged */
     GPtrArray *warnings; /* may be NULL */
     size_t kept_apart;
 };
@@ -222,16 +220,16 @@ static bool record_host(struct recording *recording, const struct host_row *row,
     return ok;
 }
 
-static bool record_batch(struct recording *recording, struct run_verdicts *verdicts,
-                         const struct host_row *rows, size_t count, struct error *error)
+/* Each batch has its own transaction, so that other commands can write in between. */
+static bool record_batch(void *context, const struct host_row *rows,
+                         struct host_result *const *hosts, size_t count, struct error *error)
 {
-    GPtrArray *hosts = recording->batch;
-    if (!run_verdicts_judge_many(verdicts, rows, count, hosts, error) ||
-        !store_begin_derived(recording->store, error))
+    struct recording *recording = context;
+    if (!store_begin_derived(recording->store, error))
         return false;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = record_host(recording, &rows[i], hosts->pdata[i], error);
+        ok = record_host(recording, &rows[i], hosts[i], error);
     return store_end(recording->store, ok, error);
 }
 
@@ -274,19 +272,11 @@ static bool record_run(struct store *store, int64_t id, GPtrArray *warnings, str
     if (!rows)
         return false;
     g_autoptr(GHashTable) families = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GPtrArray) batch =
-        g_ptr_array_new_with_free_func((GDestroyNotify)host_result_destroy);
-    struct recording recording = {store,
-                                  run_verdicts_run(verdicts),
-                                  run_verdicts_criteria(verdicts),
-                                  .changed_families = families,
-                                  .batch = batch,
+    struct recording recording = {store, run_verdicts_run(verdicts),
+                                  run_verdicts_criteria(verdicts), .changed_families = families,
                                   .warnings = warnings};
-    bool ok = find_recording_time(&recording, rows, error);
-    for (size_t first = 0; ok && first < rows->len; first += BATCH_HOSTS)
-        ok = record_batch(&recording, verdicts, &g_array_index(rows, struct host_row, first),
-                          MIN(BATCH_HOSTS, rows->len - first), error);
-    g_ptr_array_set_size(batch, 0);
+    bool ok = find_recording_time(&recording, rows, error) &&
+              run_verdicts_judge_in_batches(verdicts, rows, record_batch, &recording, error);
     if (recording.kept_apart > WARNINGS_MAX)
         g_ptr_array_add(warnings, g_strdup_printf("%zu more hosts are kept apart likewise",
                                                   recording.kept_apart - WARNINGS_MAX));

@@ -6,6 +6,10 @@
 #include "store/database.h"
 #include "store/unrecorded.h"
 
+enum {
+    BATCH_HOSTS = 128
+};
+
 struct run_verdicts {
     struct arena *arena;
     struct store *store;
@@ -94,7 +98,7 @@ static struct host_result *load_host(void *context, struct store *store, size_t 
                            &g_array_index(verdicts->rows, struct host_row, index), error);
 }
 
-static bool find_stats(struct run_verdicts *verdicts, struct error *error)
+bool run_verdicts_find_stats(struct run_verdicts *verdicts, struct error *error)
 {
     const struct population hosts = {
         verdicts->run.hosts,
@@ -126,42 +130,9 @@ static struct host_result *judge_row(const struct run_verdicts *verdicts, struct
 struct host_result *run_verdicts_judge(struct run_verdicts *verdicts, const struct host_row *row,
                                        struct error *error)
 {
-    return find_stats(verdicts, error) ? judge_row(verdicts, verdicts->store, row, error) : NULL;
-}
-
-struct batch {
-    const struct run_verdicts *verdicts;
-    const struct host_row *rows;
-    GPtrArray *hosts;
-};
-
-static bool judge_into_batch(void *context, struct store *store, size_t index, struct error *error)
-{
-    const struct batch *batch = context;
-    host_result_destroy(batch->hosts->pdata[index]);
-    batch->hosts->pdata[index] = judge_row(batch->verdicts, store, &batch->rows[index], error);
-    return batch->hosts->pdata[index] != NULL;
-}
-
-bool run_verdicts_judge_many(struct run_verdicts *verdicts, const struct host_row *rows,
-                             size_t count, GPtrArray *hosts, struct error *error)
-{
-    g_ptr_array_set_size(hosts, (int)count);
-    return find_stats(verdicts, error) &&
-           parallel_for_work(verdicts->store, count, judge_into_batch,
-                             &(struct batch){verdicts, rows, hosts}, error);
-}
-
-static bool digest_row(void *context, struct store *store, size_t index, struct error *error)
-{
-    struct run_verdicts *verdicts = context;
-    const struct host_row *row = &g_array_index(verdicts->rows, struct host_row, index);
-    g_autoptr(HostResult) host = judge_row(verdicts, store, row, error);
-    if (!host)
-        return false;
-    verdicts->digests->pdata[index] = message_encode(&digest_host(host->arena, host)->base);
-    verdicts->by_position[row->position] = host->verdict;
-    return true;
+    return run_verdicts_find_stats(verdicts, error)
+               ? judge_row(verdicts, verdicts->store, row, error)
+               : NULL;
 }
 
 static struct cache_key key_of(const struct run_verdicts *verdicts, enum cache_kind kind)
@@ -179,10 +150,8 @@ int64_t run_verdicts_stamp(const struct run_verdicts *verdicts)
     return key_of(verdicts, CACHE_DIGESTS).inputs;
 }
 
-static bool judge_all(struct run_verdicts *verdicts, struct error *error)
+static void start_digests(struct run_verdicts *verdicts)
 {
-    if (!run_verdicts_rows(verdicts, error) || !find_stats(verdicts, error))
-        return false;
     size_t count = verdicts->run.hosts;
     g_clear_pointer(&verdicts->digests, g_ptr_array_unref);
     verdicts->digests = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
@@ -190,20 +159,95 @@ static bool judge_all(struct run_verdicts *verdicts, struct error *error)
     verdicts->positions =
         count ? g_array_index(verdicts->rows, struct host_row, count - 1).position + 1 : 0;
     verdicts->by_position = arena_alloc(verdicts->arena, verdicts->positions);
-    if (!parallel_for_work(verdicts->store, count, digest_row, verdicts, error)) {
+}
+
+static void add_digest(struct run_verdicts *verdicts, size_t index, const struct host_result *host)
+{
+    uint32_t position = g_array_index(verdicts->rows, struct host_row, index).position;
+    verdicts->digests->pdata[index] = message_encode(&digest_host(host->arena, host)->base);
+    verdicts->by_position[position] = host->verdict;
+}
+
+/* Caches the digests if they are complete, and otherwise drops them. Returns `complete`. */
+static bool end_digests(struct run_verdicts *verdicts, bool complete)
+{
+    if (!complete) {
         g_clear_pointer(&verdicts->digests, g_ptr_array_unref);
         verdicts->by_position = NULL;
-        return false;
-    }
-    if (verdicts->as_stored) {
+    } else if (verdicts->as_stored) {
         struct cache_key key = key_of(verdicts, CACHE_DIGESTS);
-        store_write_cache(verdicts->store, &key, (GBytes **)verdicts->digests->pdata, count);
+        store_write_cache(verdicts->store, &key, (GBytes **)verdicts->digests->pdata,
+                          verdicts->digests->len);
         g_autoptr(GBytes) by_position =
             g_bytes_new_static(verdicts->by_position, verdicts->positions);
         key = key_of(verdicts, CACHE_VERDICTS);
         store_write_cache(verdicts->store, &key, &by_position, 1);
     }
-    return true;
+    return complete;
+}
+
+static bool digest_row(void *context, struct store *store, size_t index, struct error *error)
+{
+    struct run_verdicts *verdicts = context;
+    const struct host_row *row = &g_array_index(verdicts->rows, struct host_row, index);
+    g_autoptr(HostResult) host = judge_row(verdicts, store, row, error);
+    if (host)
+        add_digest(verdicts, index, host);
+    return host != NULL;
+}
+
+static bool judge_all(struct run_verdicts *verdicts, struct error *error)
+{
+    if (!run_verdicts_rows(verdicts, error) || !run_verdicts_find_stats(verdicts, error))
+        return false;
+    start_digests(verdicts);
+    return end_digests(verdicts, parallel_for_work(verdicts->store, verdicts->run.hosts, digest_row,
+                                                   verdicts, error));
+}
+
+struct batch {
+    struct run_verdicts *verdicts;
+    const struct host_row *rows; /* of all the batches */
+    size_t first;
+    bool makes_digests;
+    struct host_result *hosts[BATCH_HOSTS];
+};
+
+/* The previous batch's hosts are replaced one at a time, so that their memory is used again and
+ * does not go back to the kernel. */
+static bool judge_into_batch(void *context, struct store *store, size_t index, struct error *error)
+{
+    struct batch *batch = context;
+    size_t row = batch->first + index;
+    host_result_destroy(batch->hosts[index]);
+    batch->hosts[index] = judge_row(batch->verdicts, store, &batch->rows[row], error);
+    if (batch->hosts[index] && batch->makes_digests)
+        add_digest(batch->verdicts, row, batch->hosts[index]);
+    return batch->hosts[index] != NULL;
+}
+
+bool run_verdicts_judge_in_batches(struct run_verdicts *verdicts, const GArray *rows,
+                                   batch_visitor *visit, void *context, struct error *error)
+{
+    if (rows->len == 0)
+        return true;
+    if (!run_verdicts_find_stats(verdicts, error))
+        return false;
+    const struct cache_key key = key_of(verdicts, CACHE_VERDICTS);
+    g_autoptr(GPtrArray) cached = store_read_cache(verdicts->store, &key);
+    struct batch batch = {verdicts, (struct host_row *)rows->data,
+                          .makes_digests = !cached && rows->len == verdicts->run.hosts};
+    if (batch.makes_digests)
+        start_digests(verdicts);
+    bool ok = true;
+    for (; ok && batch.first < rows->len; batch.first += BATCH_HOSTS) {
+        size_t count = MIN(BATCH_HOSTS, rows->len - batch.first);
+        ok = parallel_for_work(verdicts->store, count, judge_into_batch, &batch, error) &&
+             visit(context, batch.rows + batch.first, batch.hosts, count, error);
+    }
+    for (size_t i = 0; i < BATCH_HOSTS; i++)
+        host_result_destroy(batch.hosts[i]);
+    return batch.makes_digests ? end_digests(verdicts, ok) : ok;
 }
 
 bool run_verdicts_visit(struct run_verdicts *verdicts, digest_visitor *visit, void *context,

@@ -22,14 +22,19 @@ int64_t run_verdicts_stamp(const struct run_verdicts *verdicts);
 /* Returns the run's hosts (struct host_row), in order. The array belongs to `verdicts`. */
 const GArray *run_verdicts_rows(struct run_verdicts *verdicts, struct error *error);
 
+/* Works out the cohort statistics, unless they are cached. Judging does so when it needs them. */
+bool run_verdicts_find_stats(struct run_verdicts *verdicts, struct error *error);
+
 /* Returns one host's results, judged. The caller frees them. */
 struct host_result *run_verdicts_judge(struct run_verdicts *verdicts, const struct host_row *row,
                                        struct error *error);
-/* Judges `count` rows, on two threads, into `hosts`: an array of struct host_result * that frees
- * its items. Its earlier hosts are replaced one at a time, so that their memory is used again and
- * does not go back to the kernel after each batch. */
-bool run_verdicts_judge_many(struct run_verdicts *verdicts, const struct host_row *rows,
-                             size_t count, GPtrArray *hosts, struct error *error);
+/* Judges `rows`, which are some or all of run_verdicts_rows in the same order, on two threads. It
+ * calls `visit` with about a hundred at a time, whose hosts last until the call returns. If they
+ * are all of the run's, their digests are cached, so that no report has to judge them again. */
+typedef bool batch_visitor(void *context, const struct host_row *rows,
+                           struct host_result *const *hosts, size_t count, struct error *error);
+bool run_verdicts_judge_in_batches(struct run_verdicts *verdicts, const GArray *rows,
+                                   batch_visitor *visit, void *context, struct error *error);
 
 /* Calls `visit` with each host's digest, in order. A digest lasts until the call returns. */
 typedef void digest_visitor(void *context, size_t position, const Fb__HostDigest *digest);
