@@ -10,6 +10,7 @@
 enum {
     STRANGERS_MAX = 64,
     CONTROLLERS_MAX = 64,
+    PROGRESS_INTERVAL_MS = 500,
     SILENT_BEATS_MAX = PROTOCOL_SILENCE_MS / PROTOCOL_HEARTBEAT_MS,
 };
 
@@ -28,6 +29,7 @@ struct connection {
     struct watcher watcher;
     uint32_t next_sequence;
     Fb__Progress progress; /* as last sent */
+    uint64_t progress_due_ms;
 };
 
 static void on_beat_closed(uv_handle_t *beat)
@@ -62,17 +64,26 @@ static void drop(struct connection *connection, const char *reason,
     dispose(connection, close_channel);
 }
 
+/* A job has hundreds of rounds, and a controller thousands of hosts, so most rounds' progress is
+ * not sent. The last round's always is. */
+static void send_progress(struct connection *connection, const Fb__Progress *progress)
+{
+    uint64_t now_ms = uv_now(connection->pool->loop);
+    bool changed = progress->done != connection->progress.done ||
+                   progress->total != connection->progress.total;
+    if (!changed || (now_ms < connection->progress_due_ms && progress->done < progress->total))
+        return;
+    connection->progress = *progress;
+    connection->progress_due_ms = now_ms + PROGRESS_INTERVAL_MS;
+    channel_send(connection->channel, ENVELOPE(PROGRESS, progress, &connection->progress));
+}
+
 static void send_news(void *context)
 {
     struct connection *connection = context;
     struct entry *entry = connection->watcher.entry;
     while (entry && !channel_is_congested(connection->channel)) {
-        const Fb__Progress *progress = entry_progress(entry);
-        if (progress->done != connection->progress.done ||
-            progress->total != connection->progress.total) {
-            connection->progress = *progress;
-            channel_send(connection->channel, ENVELOPE(PROGRESS, progress, &connection->progress));
-        }
+        send_progress(connection, entry_progress(entry));
         Fb__Record *record = entry_take_record(entry, connection->next_sequence);
         if (!record)
             return;
@@ -149,6 +160,7 @@ static void on_request(struct connection *connection, const Fb__JobRequest *requ
         channel_send(connection->channel, ENVELOPE(ACCEPTED, accepted, &accepted));
         connection->next_sequence = request->from_sequence;
         fb__progress__init(&connection->progress);
+        connection->progress_due_ms = 0;
         send_news(connection);
     }
 }
