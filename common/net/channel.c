@@ -150,10 +150,18 @@ static void write_bytes(struct channel *channel, GByteArray *bytes)
 {
     if (!bytes)
         return;
+    /* Most writes go out at once. Queueing one would cost a system call more. */
+    uv_buf_t buffer = uv_buf_init((char *)bytes->data, bytes->len);
+    int status = uv_try_write(channel->output, &buffer, 1);
+    unsigned sent_bytes = MAX(status, 0);
+    if (sent_bytes == bytes->len) {
+        g_byte_array_unref(bytes);
+        return;
+    }
     struct write *write = g_new(struct write, 1);
     write->bytes = bytes;
     write->request.data = write;
-    uv_buf_t buffer = uv_buf_init((char *)bytes->data, bytes->len);
+    buffer = uv_buf_init(buffer.base + sent_bytes, bytes->len - sent_bytes);
     if (uv_write(&write->request, channel->output, &buffer, 1, on_written) < 0)
         write_destroy(write);
     else if (uv_stream_get_write_queue_size(channel->output) > QUEUE_MAX_BYTES)

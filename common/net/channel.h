@@ -21,7 +21,7 @@ struct channel_options {
     /* Optional. The TLS handshake is over, and messages may be sent. A controller learns that its
      * own certificate was accepted only from the agent's first message. */
     void (*on_ready)(void *context);
-    /* Optional. All that was queued has been written. */
+    /* Optional. All that had to wait for the peer has been written. */
     void (*on_drained)(void *context);
     void *context;
     /* For the agent's and the controller's end of an SSH session: see marked_block.h. */
