@@ -8,7 +8,8 @@ enum {
     PROTOCOL_VERSION = 1,
     PROTOCOL_DEFAULT_PORT = 7741,
     PROTOCOL_HEARTBEAT_MS = 2000,
-    PROTOCOL_SILENCE_MS = 10000, /* either end drops a connection after this long a silence */
+    PROTOCOL_SLOW_HEARTBEAT_MS = 4000, /* a controller's, where it could dial again and attach */
+    PROTOCOL_SILENCE_MS = 10000,       /* either end drops a connection after this long a silence */
     PROTOCOL_REQUEST_MAX_BYTES = 256 << 10, /* a frame from a controller */
     PROTOCOL_REPLY_MAX_BYTES = 1 << 20,     /* a frame from an agent */
 

@@ -4,7 +4,7 @@
 
 enum {
     /* No heartbeat is sent meanwhile, so this must end before the agent gives up on us. */
-    STORING_TIMEOUT_MS = PROTOCOL_SILENCE_MS - PROTOCOL_HEARTBEAT_MS - 1000
+    STORING_TIMEOUT_MS = PROTOCOL_SILENCE_MS - PROTOCOL_SLOW_HEARTBEAT_MS - 1000
 };
 
 struct receipt {

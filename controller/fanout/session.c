@@ -123,7 +123,7 @@ static void conclude(struct session *session)
 
 static void on_greeted(struct session *session)
 {
-    session->heartbeat_ms = session_now_ms(session);
+    session->heartbeat_due_ms = session_now_ms(session) + PROTOCOL_HEARTBEAT_MS;
     if (session->protocol.started)
         session_start(session);
     else

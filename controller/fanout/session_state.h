@@ -33,7 +33,7 @@ struct session {
     struct channel *channel;
     struct tls_session *tls; /* owned by the channel */
     uint64_t heard_ms;
-    uint64_t heartbeat_ms;
+    uint64_t heartbeat_due_ms;
     uint64_t paused_since_ms;  /* 0 while reading */
     uint64_t awaited_since_ms; /* since when its group has waited for its reply; 0 if not waiting */
     struct redial redial;

@@ -59,6 +59,16 @@ static void tick_dialling(struct session *session, uint64_t waited_ms)
     }
 }
 
+/* Heartbeats to thousands of hosts cost much, so they are rarer where a late one loses no job. */
+static void send_heartbeat(struct session *session)
+{
+    bool can_attach = session->tls && !session->pool->options.request->stepped;
+    Fb__Heartbeat heartbeat = FB__HEARTBEAT__INIT;
+    channel_send(session->channel, ENVELOPE(HEARTBEAT, heartbeat, &heartbeat));
+    session->heartbeat_due_ms =
+        session_now_ms(session) + (can_attach ? PROTOCOL_SLOW_HEARTBEAT_MS : PROTOCOL_HEARTBEAT_MS);
+}
+
 static void tick_connected(struct session *session)
 {
     /* A group waits for one host for only half of the timeout, so that the others have time to
@@ -74,10 +84,8 @@ static void tick_connected(struct session *session)
             "it kept its group waiting for %g s, half of --timeout; raise that, so that a "
             "hung GPU has time to be named, or check its agent",
             (double)patience_ms / 1000);
-    } else if (session_now_ms(session) - session->heartbeat_ms >= PROTOCOL_HEARTBEAT_MS) {
-        Fb__Heartbeat heartbeat = FB__HEARTBEAT__INIT;
-        channel_send(session->channel, ENVELOPE(HEARTBEAT, heartbeat, &heartbeat));
-        session->heartbeat_ms = session_now_ms(session);
+    } else if (session_now_ms(session) >= session->heartbeat_due_ms) {
+        send_heartbeat(session);
     }
 }
 
