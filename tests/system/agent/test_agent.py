@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import time
 
 import pytest
 
@@ -34,6 +35,20 @@ def test_records_come_in_order_and_the_log_says_who_asked(fleetbw, start_agent):
     assert [r.WhichOneof("body") for r in records] == ["facts", "test", "test", "facts", "end"]
     agent.wait_for_log(r"\S+@\S+ at 127.0.0.1 started job line.break.\[2J: measure host_to_dev")
     assert "\x1b" not in agent.log
+
+
+def test_progress_comes_at_most_twice_a_second_and_for_the_last_round(fleetbw, start_agent):
+    agent = start_agent()
+    began = time.monotonic()
+    peer = network.start_job(fleetbw, agent, **SHORT_JOB)
+    steps = []
+    while not (envelope := peer.receive()).record.HasField("end"):
+        if envelope.HasField("progress"):
+            steps.append(envelope.progress)
+        elif envelope.HasField("heartbeat"):
+            peer.send(heartbeat={})
+    assert steps[-1].done == steps[-1].total > 2
+    assert len(steps) <= 2 + 2 * (time.monotonic() - began)
 
 
 def test_a_repeated_request_attaches_and_runs_nothing(fleetbw, start_agent):
