@@ -25,6 +25,8 @@ set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 add_compile_definitions(_GNU_SOURCE FLEETBW_VERSION="${PROJECT_VERSION}")
 string(APPEND CMAKE_C_FLAGS " -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes"
        " -Wredundant-decls -Wformat=2 -Wvla -Wno-unused-parameter")
+# Position-independent code would otherwise never inline a function that other files can call.
+string(APPEND CMAKE_C_FLAGS " -fno-semantic-interposition")
 if(FLEETBW_WERROR)
   string(APPEND CMAKE_C_FLAGS " -Werror")
 endif()
