@@ -107,22 +107,29 @@ static struct summary_cohort *find_cohort(struct summary *summary, const Fb__Hos
 }
 
 /* Returns the cohort's entry for a test, adding it if needed. All hosts list their tests in the
- * same order, so the search begins at index `*next`. A new entry is inserted there, or after the
- * test's other variants. */
+ * same order, so the search begins at index `*next`. A new entry is inserted there, or among the
+ * test's other variants, which are sorted so that the order of the hosts changes nothing. */
 static struct summary_test *find_test(struct arena *arena, GPtrArray *tests,
                                       const Fb__TestDigest *digest, guint *next)
 {
-    bool is_split = false;
-    for (guint step = 0, first = *next; step < tests->len; step++) {
-        guint at = (first + step) % tests->len;
+    guint first_variant = G_MAXUINT, earlier_variants = 0;
+    for (guint step = 0; step < tests->len; step++) {
+        guint at = (*next + step) % tests->len;
         struct summary_test *test = tests->pdata[at];
         if (!g_str_equal(test->name, digest->name) || !g_str_equal(test->unit, digest->unit))
             continue;
-        *next = at + 1;
-        if (g_str_equal(test->variant, digest->variant))
+        int order = strcmp(test->variant, digest->variant);
+        if (order == 0) {
+            *next = at + 1;
             return test;
-        test->is_split = is_split = true;
+        }
+        test->is_split = true;
+        first_variant = MIN(first_variant, at);
+        earlier_variants += order < 0;
     }
+    bool is_split = first_variant != G_MAXUINT;
+    if (is_split)
+        *next = first_variant + earlier_variants;
     struct summary_test *test = arena_alloc(arena, sizeof *test);
     *test = (struct summary_test){
         .name = arena_strdup(arena, digest->name),

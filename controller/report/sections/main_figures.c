@@ -127,15 +127,17 @@ static struct row *find_row(struct arena *arena, struct host_group *group,
                             const Fb__TestResult *result)
 {
     const char *variant = test_variant(arena, result);
-    int place = -1; /* after the test's other variants, or else at the end */
+    int place = -1; /* in order among the test's other variants, or else at the end */
     for (int i = 0; i < (int)group->rows->len; i++) {
         struct row *row = group->rows->pdata[i];
         if (!g_str_equal(row->name, result->name))
             continue;
-        if (g_str_equal(row->variant, variant))
+        int order = g_strcmp0(row->variant, variant);
+        if (order == 0)
             return row;
         row->is_split = true;
-        place = i + 1;
+        if (order < 0 || place < 0)
+            place = i + (order < 0);
     }
     struct row *row = arena_alloc(arena, sizeof *row);
     *row = (struct row){arena_strdup(arena, result->name),

@@ -14,7 +14,7 @@ OLD, NEW = f"{TEST} (method 1)", f"{TEST} (method 2)"
 
 @pytest.fixture
 def upgrading(fleetbw):
-    """Imports hosts n0 and up. The even ones read 40 by method 1, the odd ones 10 by method 2."""
+    """Imports hosts by number. The even ones read 40 by method 1, the odd ones 10 by method 2."""
     [model] = fleetbw.json(*simulate("gh200", work=("--soak", 1)))["hosts"]
     fleetbw("prune", "--host", model["name"])
 
@@ -25,7 +25,7 @@ def upgrading(fleetbw):
         test["cells"][0].update(value=figure, peak=figure)
         return clone
 
-    return lambda count: import_fleet(fleetbw, map(host, range(count)))
+    return lambda numbers: import_fleet(fleetbw, map(host, numbers))
 
 
 def rows(text):
@@ -34,7 +34,7 @@ def rows(text):
 
 
 def test_each_method_has_its_own_summary(fleetbw, upgrading, chromium):
-    upgrading(12)
+    upgrading(range(12))
     for view in [], ["--fleet"]:
         for name in "text", "markdown":
             text = fleetbw("report", *view, "--format", name, status=None).stdout
@@ -54,7 +54,8 @@ def test_each_method_has_its_own_summary(fleetbw, upgrading, chromium):
     assert {OLD, NEW} <= set(chromium.texts("#tests figcaption b"))
 
 
-def test_a_few_hosts_main_figures_keep_the_methods_apart(fleetbw, upgrading):
-    upgrading(2)
+@pytest.mark.parametrize("numbers", [(0, 1), (1, 2), range(1, 13)])
+def test_the_methods_stand_apart_and_in_order_whichever_comes_first(fleetbw, upgrading, numbers):
+    upgrading(numbers)
     text = fleetbw("report", status=None).stdout
     assert [row[:2] for row in rows(text)] == [(OLD, "40.00"), (NEW, "10.00")]
