@@ -233,6 +233,8 @@ struct backend {
     const struct backend_ops *ops;
     struct collectives *collectives; /* see collective.h */
     const struct sharing_ops *sharing;
-    struct rdma *rdma;       /* see rdma.h; NULL in a build without it */
-    bool threaded_occupancy; /* a second thread may call read_occupancy at any time */
+    struct rdma *rdma; /* see rdma.h; NULL in a build without it */
+    /* As read_occupancy, but it leaves out the memory, and a second thread may call it at any time.
+     * It is NULL on a virtual clock. */
+    void (*read_processes)(struct backend *, uint32_t gpu, struct occupancy *);
 };

@@ -329,13 +329,22 @@ void discovery_read_nic_counters(struct discovery *discovery, const Fb__Nic *nic
     nic_read_counters(discovery->root, nic, counters);
 }
 
-void discovery_read_occupancy(struct discovery *discovery, const char *pci_address, bool started,
+void discovery_read_processes(struct discovery *discovery, const char *pci_address, bool started,
                               struct occupancy *occupancy)
 {
     *occupancy = (struct occupancy){0};
     const struct device *device = find_device(discovery, pci_address);
     if (device)
-        occupancy_read(device, discovery->root, discovery->contained, started, occupancy);
+        occupancy_read_processes(device, discovery->root, discovery->contained, started, occupancy);
+}
+
+void discovery_read_occupancy(struct discovery *discovery, const char *pci_address, bool started,
+                              struct occupancy *occupancy)
+{
+    discovery_read_processes(discovery, pci_address, started, occupancy);
+    const struct device *device = find_device(discovery, pci_address);
+    if (device)
+        occupancy_read_memory(device, discovery->root, occupancy);
 }
 
 bool discovery_bind_memory(struct discovery *discovery, uint32_t numa_node, void *address,

@@ -34,9 +34,12 @@ void discovery_read_host_counters(struct discovery *discovery, struct arena *are
                                   Fb__HostCounters *counters);
 void discovery_read_nic_counters(struct discovery *discovery, const Fb__Nic *nic,
                                  Fb__NicCounters *counters);
-/* Reads what other processes are doing on a GPU. `started` says that this process has a context on
- * it. In a PID namespace NVML lists this process under another id, so one listed process is then
- * taken to be ours. */
+/* Reads which other processes are on a GPU. `started` says that this process has a context on it.
+ * In a PID namespace NVML lists this process under another id, so one listed process is then taken
+ * to be ours. */
+void discovery_read_processes(struct discovery *discovery, const char *pci_address, bool started,
+                              struct occupancy *occupancy);
+/* Reads those, and the memory in use. */
 void discovery_read_occupancy(struct discovery *discovery, const char *pci_address, bool started,
                               struct occupancy *occupancy);
 

@@ -48,7 +48,7 @@ static struct backend *choose_backend(const struct sim_options *sim, uint32_t al
 
 static bool send_reply(const Fb__Reply *reply)
 {
-    static GMutex sending; /* report_newcomer runs on another thread */
+    static GMutex sending; /* give_way runs on another thread */
     g_autoptr(GByteArray) frame = g_byte_array_new();
     frame_append(frame, &reply->base);
     g_mutex_lock(&sending);
@@ -58,12 +58,13 @@ static bool send_reply(const Fb__Reply *reply)
     return sent;
 }
 
-/* The agent answers by killing the worker, which is the quickest way to free the GPUs. */
-static void report_newcomer(void *context, const char *reason)
+/* Dying is the quickest way to free the GPUs, and there is no time to wait for the agent. */
+static void give_way(void *context, const char *reason)
 {
     Fb__Reply reply = FB__REPLY__INIT;
     reply.busy = (char *)reason;
     send_reply(&reply);
+    kill(getpid(), SIGKILL);
 }
 
 /* Returns NULL when the agent has gone. */
@@ -95,7 +96,7 @@ static void serve(struct worker *worker)
 {
     g_autoptr(GByteArray) pending = g_byte_array_new();
     worker_set_sync_channel(worker, (struct sync_channel){exchange_values, pending});
-    worker_set_on_newcomer(worker, report_newcomer);
+    worker_set_on_newcomer(worker, give_way);
     for (;;) {
         g_autoptr(Arena) arena = arena_create();
         const Fb__Step *step = receive_step(pending, arena);
@@ -154,7 +155,8 @@ int main(int argc, char **argv)
         return 2;
     }
 
-    /* Only the agent ends a worker. Otherwise a SIGTERM sent to both would look like a crash. */
+    /* Others end a worker only through the agent. Otherwise a SIGTERM sent to both would look like
+     * a crash. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGTERM, SIG_IGN);
     struct worker *worker = worker_create(backend);

@@ -19,7 +19,7 @@ static char *find_newcomer(const struct newcomer_watch *watch)
     for (uint32_t gpu = 0; gpu < GPUS_MAX; gpu++) {
         struct occupancy seen = {0};
         if (watch->gpus & GPU_BIT(gpu))
-            watch->backend->ops->read_occupancy(watch->backend, gpu, &seen);
+            watch->backend->read_processes(watch->backend, gpu, &seen);
         if (seen.processes)
             return g_strdup_printf("gpu%u is now in use by %s", gpu, seen.process);
     }

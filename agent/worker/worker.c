@@ -38,8 +38,7 @@ void worker_set_on_newcomer(struct worker *worker, newcomer_callback *callback)
 static void start_watch(struct worker *worker)
 {
     struct backend *backend = worker->resources.backend;
-    if (!worker->watch && worker->on_newcomer && worker->busy_check.gpus &&
-        backend->threaded_occupancy)
+    if (!worker->watch && worker->on_newcomer && worker->busy_check.gpus && backend->read_processes)
         worker->watch =
             newcomer_watch_start(backend, worker->busy_check.gpus, worker->on_newcomer, NULL);
 }

@@ -87,10 +87,17 @@ static bool is_started(struct cuda *cuda, uint32_t gpu)
 static void read_occupancy(struct backend *backend, uint32_t gpu, struct occupancy *occupancy)
 {
     struct cuda *cuda = (struct cuda *)backend;
+    discovery_read_occupancy(cuda->discovery, cuda->facts->gpus[gpu]->pci_address,
+                             is_started(cuda, gpu), occupancy);
+}
+
+static void read_processes(struct backend *backend, uint32_t gpu, struct occupancy *occupancy)
+{
+    struct cuda *cuda = (struct cuda *)backend;
     bool started;
     do { /* again, if another thread started the GPU meanwhile */
         started = is_started(cuda, gpu);
-        discovery_read_occupancy(cuda->discovery, cuda->facts->gpus[gpu]->pci_address, started,
+        discovery_read_processes(cuda->discovery, cuda->facts->gpus[gpu]->pci_address, started,
                                  occupancy);
     } while (started != is_started(cuda, gpu));
 }
@@ -301,7 +308,7 @@ struct backend *cuda_create(uint32_t aliases)
         .release = cuda_release,
     };
     struct cuda *cuda = g_new(struct cuda, 1);
-    *cuda = (struct cuda){{.ops = &OPS, .threaded_occupancy = true},
+    *cuda = (struct cuda){{.ops = &OPS, .read_processes = read_processes},
                           g_get_monotonic_time(),
                           aliases,
                           .arena = arena_create()};

@@ -16,8 +16,8 @@ static void name_process(const char *root, unsigned pid, struct occupancy *occup
                name ? name : "a process", pid);
 }
 
-static void read_processes(const struct device *device, const char *root, bool contained,
-                           bool started, struct occupancy *occupancy)
+void occupancy_read_processes(const struct device *device, const char *root, bool contained,
+                              bool started, struct occupancy *occupancy)
 {
     struct nvml_process processes[PROCESSES_MAX];
     unsigned count = PROCESSES_MAX;
@@ -69,10 +69,9 @@ static uint64_t read_system_bytes(const struct device *device, const char *root)
     return total_kib * 1024;
 }
 
-void occupancy_read(const struct device *device, const char *root, bool contained, bool started,
-                    struct occupancy *occupancy)
+void occupancy_read_memory(const struct device *device, const char *root,
+                           struct occupancy *occupancy)
 {
-    read_processes(device, root, contained, started, occupancy);
     struct nvml_memory memory = {.version = NV_MEMORY_VERSION};
     if (NVML_READ(device->nvml, memory, device->handle, &memory)) {
         occupancy->memory_known = true;

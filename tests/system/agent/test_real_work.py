@@ -1,16 +1,29 @@
 """Real work comes first: the site's hook, the host's lock, and a job that arrives mid-run."""
 
 import json
+import shutil
+import signal
 import stat
 
 import pytest
 
 import network
-from network import LONG_JOB, children
-from programs import wait_for
+from network import LONG_JOB, children, is_alive
+from programs import BIN, wait_for
 
 FIRST, SECOND = "host_to_device_memcpy_ce", "host_to_device_memcpy_sm"
 STUCK_IN_SECOND = ("--fault", "hang:0:sm", "--step-timeout", "1h")
+# The simulator has no thread that watches, so this wraps its worker. When told to, it does as that
+# thread does: it sends a Reply whose field 3, `busy`, is "gpu0", and dies.
+GIVING_WAY = r"""#!/bin/bash
+[[ $* == *--check* ]] && exit
+"{worker}" "$@" &
+until [[ -e newcomer ]]; do sleep 0.01; done
+kill -KILL $!
+wait
+printf '\0\0\0\6\32\4gpu0' >&3
+kill -KILL $$
+"""
 
 
 def write_hook(fleetbw, script):
@@ -101,3 +114,25 @@ def test_work_that_arrives_mid_run_ends_it_and_slows_no_figure(
     kept, whole = figures(host), figures(alone)
     assert 0 < len(kept) < len(whole)
     assert kept == pytest.approx({key: whole[key] for key in kept}, rel=0.02)
+
+
+def test_a_worker_that_dies_to_give_way_has_not_crashed(fleetbw, pki):
+    worker = fleetbw.folder / "fleetbw-worker"
+    worker.write_text(GIVING_WAY.format(worker=BIN / worker.name))
+    worker.chmod(stat.S_IRWXU)
+    agent = fleetbw.start("--listen", "127.0.0.1:0", "--tls-dir", pki(), "--simulate", "gh200",
+                          *STUCK_IN_SECOND,
+                          program=shutil.copy(BIN / "fleetbw-agent", fleetbw.folder))
+    address = agent.wait_for_log(r"listening on (\S+)\s")[1]
+    run = fleetbw.start("run", "-w", address, "-t", f"{FIRST},{SECOND}", "-j")
+    wait_for(lambda: '"cells"' in fleetbw("report", "-j", status=None).stdout, "the first test")
+    [pid] = children(agent.process.pid)
+    agent.signal(signal.SIGSTOP)  # so that it learns of the reply and the death together
+    (fleetbw.folder / "newcomer").touch()
+    wait_for(lambda: not is_alive(pid), "the worker to die")
+    agent.signal(signal.SIGCONT)
+    assert run.wait() == 3
+    report = json.loads(run.stdout)
+    host, = report["hosts"]
+    assert (host["state"], host["reason"], report["findings"]) == ("busy", "gpu0", [])
+    assert {name for name, _, _ in figures(host)} == {FIRST}

@@ -314,6 +314,17 @@ static void another_process_is_named_and_ours_is_not_counted(void **state)
     assert_string_equal(shared.process, "python (pid 4194999)");
 }
 
+static void a_look_at_the_processes_does_not_wait_for_the_memory(void **state)
+{
+    struct machine *machine = *state;
+    add_gpu(machine)->pids[0] = 4194999;
+    machine_discover(machine);
+    struct occupancy seen;
+    discovery_read_processes(machine->discovery, FIRST, false, &seen);
+    assert_int_equal(seen.processes, 1);
+    assert_false(seen.memory_known);
+}
+
 static void in_a_container_one_foreign_id_is_ours(void **state)
 {
     struct machine *machine = *state;
@@ -359,6 +370,7 @@ int main(void)
         machine_test(nvml_that_will_not_start_says_why),
         machine_test(partial_nvml_gives_unknowns_and_no_zeros),
         machine_test(another_process_is_named_and_ours_is_not_counted),
+        machine_test(a_look_at_the_processes_does_not_wait_for_the_memory),
         machine_test(in_a_container_one_foreign_id_is_ours),
         machine_test(in_a_container_an_empty_list_leaves_memory_to_judge),
     };

@@ -12,16 +12,13 @@ struct host {
     GAsyncQueue *reasons;
 };
 
-static void read_occupancy(struct backend *backend, uint32_t gpu, struct occupancy *seen)
+static void read_processes(struct backend *backend, uint32_t gpu, struct occupancy *seen)
 {
     struct host *host = (struct host *)backend;
-    /* Memory in use is no sign here: the worker's own allocations change it at any moment. */
-    *seen = (struct occupancy){.memory_known = true, .used_bytes = UINT64_MAX};
+    *seen = (struct occupancy){.processes_known = true};
     if (gpu == 1 || (gpu == 2 && ++host->looks >= 3))
         *seen = (struct occupancy){.processes = 1, .process = "python (pid 7)"};
 }
-
-static const struct backend_ops OPS = {.read_occupancy = read_occupancy};
 
 static void on_newcomer(void *host, const char *reason)
 {
@@ -31,7 +28,7 @@ static void on_newcomer(void *host, const char *reason)
 static void a_newcomer_on_a_watched_gpu_is_reported_once(void **state)
 {
     g_autoptr(GAsyncQueue) reasons = g_async_queue_new_full(g_free);
-    struct host host = {{.ops = &OPS}, .reasons = reasons};
+    struct host host = {{.read_processes = read_processes}, .reasons = reasons};
     struct newcomer_watch *watch =
         newcomer_watch_start(&host.backend, GPU_BIT(0) | GPU_BIT(2), on_newcomer, &host);
     g_autofree char *reason = g_async_queue_timeout_pop(reasons, PATIENCE_US);
@@ -44,7 +41,7 @@ static void a_newcomer_on_a_watched_gpu_is_reported_once(void **state)
 static void a_watch_stops_with_nothing_to_report(void **state)
 {
     g_autoptr(GAsyncQueue) reasons = g_async_queue_new_full(g_free);
-    struct host host = {{.ops = &OPS}, .reasons = reasons};
+    struct host host = {{.read_processes = read_processes}, .reasons = reasons};
     newcomer_watch_stop(newcomer_watch_start(&host.backend, GPU_BIT(0), on_newcomer, &host));
     assert_int_equal(g_async_queue_length(reasons), 0);
 }
