@@ -156,6 +156,7 @@ struct occupancy {
     uint64_t used_bytes;
     /* The part of `used_bytes` that Linux itself holds, where the GPU's memory is a NUMA node. */
     uint64_t system_bytes;
+    uint64_t free_bytes;
 };
 
 struct backend_ops {

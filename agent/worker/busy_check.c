@@ -50,9 +50,8 @@ static gpu_set mark_busy_gpus(const struct busy_check *busy_check, struct arena 
          * of processes alone decides, if it is known. */
         g_autofree char *use =
             describe_use(&seen, gpu->c2c_mbps && seen.processes_known ? UINT64_MAX : allowed);
-        /* The free memory was read before the other process exited, so it is out of date. */
-        if (gpu->busy && !use)
-            gpu->has_free_bytes = false;
+        if (seen.memory_known)
+            FACT_SET(gpu, free_bytes, seen.free_bytes);
         gpu->busy = arena_strdup(arena, use);
         busy |= use && !gpu->unusable ? GPU_BIT(i) : 0;
     }

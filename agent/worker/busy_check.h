@@ -14,8 +14,8 @@ struct busy_check {
     double polled_s;              /* when all the watched GPUs were last checked */
 };
 
-/* Sets `busy` in the facts of each GPU that is in use. If a watched GPU is in use, it first waits
- * up to two seconds, in case the other process is exiting. */
+/* Sets each GPU's `busy` and `free_bytes` from one reading, so that they agree. If a watched GPU is
+ * in use, it first waits up to two seconds, in case the other process is exiting. */
 void busy_check_mark_facts(const struct busy_check *busy_check, struct arena *arena,
                            Fb__HostFacts *facts);
 

@@ -57,7 +57,8 @@ def race_jobs(fleetbw: str, kinds: list[str], jobs: int, spare_gib: float) -> No
             run = start_run(fleetbw, *options)
             served += os.waitpid(job, 0)[1] == 0
             host = host_of(run)
-            ends[f"{host['state']} ({host['verdict']})"] += 1
+            why = f": {host['reason']}" if host["state"] == "error" else ""
+            ends[f"{host['state']} ({host['verdict']}){why}"] += 1
         print(f"{name}: {served} of {jobs} jobs got their memory. The runs ended: {dict(ends)}")
 
 

@@ -89,6 +89,7 @@ static void read_occupancy(struct backend *backend, uint32_t gpu, struct occupan
     struct cuda *cuda = (struct cuda *)backend;
     discovery_read_occupancy(cuda->discovery, cuda->facts->gpus[gpu]->pci_address,
                              is_started(cuda, gpu), occupancy);
+    occupancy->free_bytes /= MAX(cuda->aliases, 1);
 }
 
 static void read_processes(struct backend *backend, uint32_t gpu, struct occupancy *occupancy)

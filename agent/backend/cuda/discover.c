@@ -158,7 +158,6 @@ static void alias(struct cuda *cuda, struct arena *arena, Fb__HostFacts *facts)
     for (uint32_t i = 0; i < cuda->aliases; i++) {
         Fb__Gpu *gpu = message_copy(arena, &model->base);
         gpu->index = i;
-        gpu->free_bytes /= cuda->aliases;
         gpu->domain =
             arena_printf(arena, "aliases of %s", gpu->uuid ? gpu->uuid : gpu->pci_address);
         gpu->domain_gap = NULL;

@@ -184,8 +184,6 @@ static Fb__Gpu *describe_gpu(struct sim_machine *machine, uint32_t index, bool s
     describe_chip(machine, state, survey, arena, gpu);
     if (state->mig)
         gpu->unusable = arena_strdup(arena, "it is in MIG mode");
-    else
-        FACT_SET(gpu, free_bytes, sim_machine_free_bytes(machine, index, now_s));
     return gpu;
 }
 

@@ -189,6 +189,7 @@ void sim_sensors_read_occupancy(const struct sim_machine *machine, uint32_t gpu,
         return;
     occupancy->memory_known = true;
     occupancy->used_bytes = sim_machine_used_bytes(machine, gpu, now_s);
+    occupancy->free_bytes = sim_machine_free_bytes(machine, gpu, now_s);
     occupancy->system_bytes = sim_machine_cache_bytes(machine);
     occupancy->processes_known = !state->tenant_hidden;
     if (occupancy->processes_known && sim_gpu_has_tenant(state, now_s)) {

@@ -70,10 +70,8 @@ static void read_capacities(const struct device *device, Fb__Gpu *gpu)
     if (NVML_READ(nvml, heat_limit, handle, NV_LIMIT_MEMORY_HEAT, &number) && number)
         FACT_SET(gpu, max_memory_temperature_c, number);
     struct nvml_memory memory = {.version = NV_MEMORY_VERSION};
-    if (NVML_READ(nvml, memory, handle, &memory)) {
+    if (NVML_READ(nvml, memory, handle, &memory))
         FACT_SET(gpu, memory_bytes, memory.total);
-        FACT_SET(gpu, free_bytes, memory.free);
-    }
 }
 
 void device_describe(const struct device *device, struct arena *arena, Fb__Gpu *gpu)

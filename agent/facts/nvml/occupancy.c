@@ -76,6 +76,7 @@ void occupancy_read_memory(const struct device *device, const char *root,
     if (NVML_READ(device->nvml, memory, device->handle, &memory)) {
         occupancy->memory_known = true;
         occupancy->used_bytes = memory.used;
+        occupancy->free_bytes = memory.free;
         occupancy->system_bytes = read_system_bytes(device, root);
     }
 }

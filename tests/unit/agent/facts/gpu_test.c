@@ -348,6 +348,9 @@ static void in_a_container_an_empty_list_leaves_memory_to_judge(void **state)
     assert_false(occupancy.processes_known);
     assert_true(occupancy.memory_known);
     assert_int_equal(occupancy.used_bytes, 5ULL << 30);
+    machine->live->gpus[0].used_bytes = 0;
+    assert_int_equal(occupancy_of_first(machine, false).free_bytes,
+                     occupancy.free_bytes + (5ULL << 30));
 }
 
 int main(void)

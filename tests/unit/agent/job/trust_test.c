@@ -78,6 +78,30 @@ static void the_default_buffer_is_halved_to_fit_and_a_chosen_one_is_refused(void
     job_run_fini(&chosen);
 }
 
+static bool discover_while_full(struct backend *backend, bool survey, uint32_t streams,
+                                struct arena *arena, Fb__HostFacts **facts, struct error *error)
+{
+    assert_true(real.discover(backend, survey, streams, arena, facts, error));
+    FACT_SET((*facts)->gpus[0], free_bytes, 100 * MIB);
+    return true;
+}
+
+static void leave_while_cuda_starts(struct backend_ops *ops)
+{
+    real = *ops;
+    ops->discover = discover_while_full;
+}
+
+static void work_that_ends_while_cuda_starts_leaves_room_for_whole_buffers(void **state)
+{
+    struct job_run job = {"gh200", .tests = H2D, .patch_ops = leave_while_cuda_starts};
+    job_run_execute(&job);
+    assert_string_equal(job.end->reason, "");
+    assert_true(job.facts->gpus[0]->free_bytes > job.facts->gpus[0]->memory_bytes / 2);
+    assert_int_equal(job_run_test(&job, H2D)->settings->buffer_mib, 512);
+    job_run_fini(&job);
+}
+
 static bool discover_one_fewer(struct backend *backend, bool survey, uint32_t streams,
                                struct arena *arena, Fb__HostFacts **facts, struct error *error)
 {
@@ -192,6 +216,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_test_drops_its_figure_when_the_gpu_s_work_is_wrong),
+        cmocka_unit_test(work_that_ends_while_cuda_starts_leaves_room_for_whole_buffers),
         cmocka_unit_test(the_default_buffer_is_halved_to_fit_and_a_chosen_one_is_refused),
         cmocka_unit_test(no_figure_goes_to_the_wrong_gpu_after_one_has_vanished),
         cmocka_unit_test(a_source_keeps_only_a_pattern_that_the_round_before_verified),
