@@ -236,6 +236,6 @@ struct backend {
     const struct sharing_ops *sharing;
     struct rdma *rdma; /* see rdma.h; NULL in a build without it */
     /* As read_occupancy, but it leaves out the memory, and a second thread may call it at any time.
-     * It is NULL on a virtual clock. */
+     * It is NULL in the simulator, whose clock only one thread may use. */
     void (*read_processes)(struct backend *, uint32_t gpu, struct occupancy *);
 };

@@ -155,8 +155,7 @@ int main(int argc, char **argv)
         return 2;
     }
 
-    /* Others end a worker only through the agent. Otherwise a SIGTERM sent to both would look like
-     * a crash. */
+    /* SIGTERM is left to the agent. Otherwise one sent to both would look like a crash. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGTERM, SIG_IGN);
     struct worker *worker = worker_create(backend);

@@ -136,8 +136,10 @@ static struct row *find_row(struct arena *arena, struct host_group *group,
         if (order == 0)
             return row;
         row->is_split = true;
-        if (order < 0 || place < 0)
-            place = i + (order < 0);
+        if (order < 0)
+            place = i + 1;
+        else if (place < 0)
+            place = i;
     }
     struct row *row = arena_alloc(arena, sizeof *row);
     *row = (struct row){arena_strdup(arena, result->name),
