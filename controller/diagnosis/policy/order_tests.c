@@ -24,13 +24,22 @@ static bool is_built_for_nvlink_domain(const struct diagnosis *diagnosis)
     return built;
 }
 
-/* Returns a mask of the GPUs that should have a figure in the test. A host of cards may be built
- * with an RDMA port beside only some of them, or with none. */
-static uint32_t expected_gpus(const struct diagnosis *diagnosis, const struct test *test)
+/* A board of modules that has RDMA ports usually has one beside each GPU, so a GPU without one may
+ * have lost it. Only the order can say that it was built with fewer. */
+static bool needs_a_port_for_each_gpu(const struct diagnosis *diagnosis,
+                                      const struct policy_order *order)
+{
+    return platform_board(platform_named_gpu(diagnosis->facts))->modules &&
+           diagnosis->facts->n_nics && (!order->nics || order->nics >= diagnosis->gpus);
+}
+
+/* Returns a mask of the GPUs that should have a figure in the test. */
+static uint32_t expected_gpus(const struct diagnosis *diagnosis, const struct policy_order *order,
+                              const struct test *test)
 {
     const Fb__HostFacts *facts = diagnosis->facts;
     bool by_port = round_kind_of_test(test)->uses_verbs && host_source(facts) != SOURCE_IMPORTED &&
-                   !platform_board(platform_named_gpu(facts))->modules;
+                   !needs_a_port_for_each_gpu(diagnosis, order);
     for (size_t i = 0; i < facts->n_nics; i++)
         by_port &= g_strcmp0(facts->nics[i]->state, "active") == 0;
     uint32_t gpus = 0;
@@ -41,8 +50,8 @@ static uint32_t expected_gpus(const struct diagnosis *diagnosis, const struct te
 
 /* Returns which tests this host is not built to run, if the test is one of them; or NULL. It goes
  * by the hardware, since a test is also waived when software is missing or a link is lost. */
-static const char *find_excuse(const struct diagnosis *diagnosis, const struct test *test,
-                               const Fb__TestResult *result)
+static const char *find_excuse(const struct diagnosis *diagnosis, const struct policy_order *order,
+                               const struct test *test, const Fb__TestResult *result)
 {
     const Fb__Gpu *gpu = platform_named_gpu(diagnosis->facts);
     if (!gpu || (result && result->n_cells))
@@ -57,7 +66,7 @@ static const char *find_excuse(const struct diagnosis *diagnosis, const struct t
         return "tests that need two GPUs";
     if (geforce && (needs_peer_access(test) || test->engine == FB__ENGINE__STORAGE_DIRECT))
         return "tests of peer access and GPUDirect Storage, which GeForce cards lack";
-    if (!expected_gpus(diagnosis, test))
+    if (!expected_gpus(diagnosis, order, test))
         return "tests of RDMA, as no GPU has a port beside it";
     if (result && g_str_has_prefix(result->reason, NO_STORAGE_FOLDER))
         return "tests of storage, as the agent has no storage-dir";
@@ -73,8 +82,8 @@ static bool lacks_built_in_access(const struct diagnosis *diagnosis)
 }
 
 /* Returns what keeps the test from counting as measured, to follow its name; or NULL. */
-static const char *find_lack(const struct diagnosis *diagnosis, const struct test *test,
-                             const Fb__TestResult *result)
+static const char *find_lack(const struct diagnosis *diagnosis, const struct policy_order *order,
+                             const struct test *test, const Fb__TestResult *result)
 {
     struct arena *arena = diagnosis->arena;
     if (!result)
@@ -91,7 +100,7 @@ static const char *find_lack(const struct diagnosis *diagnosis, const struct tes
     for (size_t i = 0; i < diagnosis->gpus; i++)
         if (diagnosis->facts->gpus[i]->unusable)
             measured &= ~place_mask((int)i);
-    uint32_t missing = expected_gpus(diagnosis, test) & ~measured;
+    uint32_t missing = expected_gpus(diagnosis, order, test) & ~measured;
     if (missing)
         return arena_printf(arena, "has no figure for %s%s%s", gpus_name(arena, missing),
                             *result->reason ? ": " : "", result->reason);
@@ -138,8 +147,8 @@ void order_check_tests(struct diagnosis *diagnosis, const struct policy_order *o
             continue;
         const struct host_test *found = host_result_test(diagnosis->host, test->name);
         const Fb__TestResult *result = found ? found->result : NULL;
-        const char *excuse = named ? NULL : find_excuse(diagnosis, test, result);
-        const char *lack = excuse ? NULL : find_lack(diagnosis, test, result);
+        const char *excuse = named ? NULL : find_excuse(diagnosis, order, test, result);
+        const char *lack = excuse ? NULL : find_lack(diagnosis, order, test, result);
         if (excuse)
             add_excuse(diagnosis, excuse);
         if (lack && !lacking++)

@@ -148,6 +148,44 @@ static void a_card_that_should_have_peer_access_is_not_excused(void **state)
     assert_int_equal(host->verdict, VERDICT_UNKNOWN);
 }
 
+/* Measures suite `full` on a board of modules, and then removes all but `ports` of its NICs. */
+static struct host_result *add_with_ports(struct test_fleet *fleet, size_t ports)
+{
+    g_autoptr(GString) tests = g_string_new(NULL);
+    for (size_t i = 0; i < catalogue_count(); i++)
+        if (catalogue_at(i)->suites & SUITE_FULL)
+            g_string_append_printf(tests, "%s%s", tests->len ? " " : "", catalogue_at(i)->name);
+    struct host_result *host = test_fleet_add(fleet, "hgx-h100", tests->str, NULL, NULL);
+    host->facts->n_nics = ports;
+    for (size_t i = ports; i < host->facts->n_gpus; i++)
+        host->facts->gpus[i]->nic = NULL;
+    Fb__TestResult *loopback = host_result_test(host, "nic_loopback_write")->result;
+    loopback->n_cells = loopback->n_cells * ports / host->facts->n_gpus;
+    if (!ports)
+        loopback->status = FB__TEST_RESULT__STATUS__WAIVED;
+    return host;
+}
+
+static void a_host_with_no_nic_needs_one_only_if_it_was_ordered(void **state)
+{
+    struct host_result *host = add_with_ports(*state, 0);
+    assert_accepted(*state, "tests: [full]");
+    bool excused = false;
+    for (size_t i = 0; i < host->order.n_excused; i++)
+        excused |= g_str_has_prefix(host->order.excused[i], "tests of RDMA");
+    assert_true(excused);
+    assert_undecided(*state, "tests: [full], nics: 8", "0 of the 8");
+    assert_undecided(*state, "tests: [nic_loopback_write]", "was waived");
+}
+
+static void fewer_ports_than_modules_are_accepted_only_as_ordered(void **state)
+{
+    add_with_ports(*state, 6);
+    assert_undecided(*state, "tests: [full]", "has no figure for gpu[6-7]");
+    assert_accepted(*state, "tests: [full], nics: 6");
+    assert_rejected(*state, "tests: [full], nics: 8", "6 of the 8");
+}
+
 static void a_gpu_that_took_no_part_leaves_the_order_undecided(void **state)
 {
     test_fleet_add(*state, "hgx-h100", H2D, "mig:3", NULL);
@@ -181,6 +219,8 @@ int main(void)
         test_fleet_test(an_unread_fact_neither_meets_the_order_nor_fails_it),
         test_fleet_test(a_suite_leaves_out_only_what_the_hardware_lacks),
         test_fleet_test(a_card_that_should_have_peer_access_is_not_excused),
+        test_fleet_test(a_host_with_no_nic_needs_one_only_if_it_was_ordered),
+        test_fleet_test(fewer_ports_than_modules_are_accepted_only_as_ordered),
         test_fleet_test(a_gpu_that_took_no_part_leaves_the_order_undecided),
         test_fleet_test(a_warning_fails_when_the_order_says_so_and_drains_nothing),
         test_fleet_test(a_warning_of_other_work_rejects_nothing),
