@@ -62,20 +62,23 @@ def race_jobs(fleetbw: str, kinds: list[str], jobs: int, spare_gib: float) -> No
         print(f"{name}: {served} of {jobs} jobs got their memory. The runs ended: {dict(ends)}")
 
 
+def read_peaks(fleetbw: str, forced: bool) -> dict[str, float]:
+    run = start_run(fleetbw, "--suite", "standard", "-t", "kernel_launch_latency",
+                    *["--force"] * forced)
+    return {test["name"]: test["cells"][0]["peak"] for test in host_of(run)["tests"]
+            if test["cells"] and "all" not in test["name"]}
+
+
 def print_cost(fleetbw: str, runs: int) -> None:
     """--force turns the watching off. Peaks are compared, since a shared link moves the means."""
-    peaks: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+    changes: dict[str, list[float]] = defaultdict(list)
     for _ in range(runs):
-        for forced in False, True:
-            run = start_run(fleetbw, "--suite", "standard", "-t", "kernel_launch_latency",
-                            *["--force"] * forced)
-            for test in host_of(run)["tests"]:
-                peaks[test["name"]][forced].extend(cell["peak"] for cell in test["cells"])
-    for name, (watched, unwatched) in peaks.items():
-        if watched and "all" not in name:
-            change = statistics.median(watched) / statistics.median(unwatched) - 1
-            spread = (max(unwatched) - min(unwatched)) / statistics.median(unwatched)
-            print(f"{name:43} {change:+.2%} when watching; unwatched runs range over {spread:.2%}")
+        peaks = {forced: read_peaks(fleetbw, forced) for forced in random.sample([False, True], 2)}
+        for name, watched in peaks[False].items():
+            changes[name].append(watched / peaks[True][name] - 1)
+    for name, pairs in changes.items():
+        error = statistics.stdev(pairs) / len(pairs) ** 0.5
+        print(f"{name:43} {statistics.mean(pairs):+.2%} when watching; standard error {error:.2%}")
 
 
 def main() -> None:
@@ -84,7 +87,7 @@ def main() -> None:
     parser.add_argument("--during", nargs="+", choices=RUNS, default=list(RUNS))
     parser.add_argument("--jobs", type=int, default=20, help="for each kind of run")
     parser.add_argument("--spare", type=float, default=0.7, help="GiB that the job leaves")
-    parser.add_argument("--runs", type=int, default=10, help="pairs of runs, for the cost")
+    parser.add_argument("--runs", type=int, default=60, help="pairs of runs, for the cost")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as os.environ["FLEETBW_HOME"]:
         race_jobs(args.fleetbw, args.during, args.jobs, args.spare)
