@@ -1,5 +1,6 @@
 #!/usr/bin/python3
-"""Times the suites on this machine's first GPU, and shows how steady and high its figures are."""
+"""Times the suites on this machine's first GPU, and shows their verdicts and findings, and how
+steady and high the figures are."""
 
 import argparse
 import json
@@ -8,6 +9,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from typing import Any
 
 ONE_WAY = [f"{way}_memcpy_{engine}" for engine in ("ce", "sm")
@@ -15,11 +17,12 @@ ONE_WAY = [f"{way}_memcpy_{engine}" for engine in ("ce", "sm")
 
 
 def run(fleetbw: str, *args: str) -> tuple[float, Any]:
-    """The whole process's time, and the host's report."""
+    """The whole process's time, and the host's report with its findings."""
     start = time.perf_counter()
     output = subprocess.run([fleetbw, "run", "--local", "-j", *args], check=True,
                             stdout=subprocess.PIPE).stdout
-    return time.perf_counter() - start, json.loads(output)["hosts"][0]
+    seconds, report = time.perf_counter() - start, json.loads(output)
+    return seconds, report["hosts"][0] | {"findings": report["findings"]}
 
 
 def figures(runs: list[tuple[float, Any]], name: str, key: str) -> list[float]:
@@ -42,7 +45,11 @@ def main() -> None:
     for suite, runs in suites.items():
         times = [seconds for seconds, _ in runs]
         print(f"suite {suite:9} {statistics.median(times):5.2f} s "
-              f"({min(times):.2f} to {max(times):.2f} in {len(times)} runs)")
+              f"({min(times):.2f} to {max(times):.2f} in {len(times)} runs): "
+              f"{dict(Counter(host['verdict'] for _, host in runs))}")
+        for _, host in runs:
+            for finding in host["findings"]:
+                print(f"  {finding['cause']}: {finding['message']}")
     for name in ONE_WAY:
         peaks = figures(suites["standard"], name, "peak")
         print(f"{name:25} peak {min(peaks):.2f} to {max(peaks):.2f} GB/s in {len(peaks)} runs: "
