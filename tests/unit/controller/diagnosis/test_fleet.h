@@ -28,7 +28,7 @@ struct slowdown {
     bool passing; /* the slowdown affects only the first pass */
 };
 
-/* Measures one more host. `faults` and `slowdown` may be NULL. */
+/* Measures one more host. `tests` is NULL for suite full; `faults` and `slowdown` may be NULL. */
 struct host_result *test_fleet_add(struct test_fleet *fleet, const char *model, const char *tests,
                                    const char *faults, const struct slowdown *slowdown);
 void test_fleet_add_healthy(struct test_fleet *fleet, size_t count, const char *model,

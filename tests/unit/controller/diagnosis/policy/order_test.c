@@ -151,11 +151,7 @@ static void a_card_that_should_have_peer_access_is_not_excused(void **state)
 /* Measures suite `full` on a board of modules, and then removes all but `ports` of its NICs. */
 static struct host_result *add_with_ports(struct test_fleet *fleet, size_t ports)
 {
-    g_autoptr(GString) tests = g_string_new(NULL);
-    for (size_t i = 0; i < catalogue_count(); i++)
-        if (catalogue_at(i)->suites & SUITE_FULL)
-            g_string_append_printf(tests, "%s%s", tests->len ? " " : "", catalogue_at(i)->name);
-    struct host_result *host = test_fleet_add(fleet, "hgx-h100", tests->str, NULL, NULL);
+    struct host_result *host = test_fleet_add(fleet, "hgx-h100", NULL, NULL, NULL);
     host->facts->n_nics = ports;
     for (size_t i = ports; i < host->facts->n_gpus; i++)
         host->facts->gpus[i]->nic = NULL;
