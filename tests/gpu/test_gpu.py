@@ -73,8 +73,11 @@ def test_an_agent_gives_18_verified_tests_within_their_limits(fleetbw, start_age
     assert "libcuda" not in open(f"/proc/{agent.pid}/maps").read()
 
 
-def test_suite_full_stays_within_the_limits(fleetbw):
-    tests = measured(fleetbw.json("run", "--local", "--gpus", "0", "--suite", "full")["hosts"][0])
+def test_suite_full_stays_within_the_limits_and_blames_no_healthy_part(fleetbw):
+    report = fleetbw.json("run", "--local", "--gpus", "0", "--suite", "full")
+    for finding in report["findings"]:  # other traffic may crowd the host link
+        assert finding["severity"] == "warn" and "host" in finding["test"], finding["message"]
+    tests = measured(report["hosts"][0])
     for test in tests.values():
         # Arithmetic runs within 1% of its limit, so it gets the diagnosis's allowance for error.
         allowance = 1.02 if test["name"].startswith("compute_") else 1

@@ -214,6 +214,9 @@ static void add_evidence(struct diagnosis *diagnosis, struct finding *finding,
     else if (worst->erratic && worst->expected && cell->peak > cell->value)
         diagnosis_add_evidence(diagnosis, finding, "At its best it reaches %.1f %s", cell->peak,
                                worst->result->unit);
+    if (worst->shared_with_guests && !cause_known && worst->severity != VERDICT_FAIL)
+        diagnosis_add_evidence(diagnosis, finding,
+                               "Other guests of this machine can cause this; measure again later");
     if (gpu_was_in_use(diagnosis, worst))
         diagnosis_add_evidence(diagnosis, finding,
                                "The GPU was in use, so its figures cannot fail the host");

@@ -194,10 +194,11 @@ static void judge_scatter(const struct diagnosis *diagnosis, struct slow_cell *s
 static bool judge_cell(struct diagnosis *diagnosis, const struct test_context *test_context,
                        size_t index)
 {
-    const Fb__Cell *cell = test_context->entry->result->cells[index];
+    const Fb__TestResult *result = test_context->entry->result;
+    const Fb__Cell *cell = result->cells[index];
     struct slow_cell slow_cell = {
         test_context->test,
-        test_context->entry->result,
+        result,
         cell,
         test_context->thresholds,
         .gpus = place_mask(cell->src) | place_mask(cell->dst),
@@ -205,9 +206,9 @@ static bool judge_cell(struct diagnosis *diagnosis, const struct test_context *t
                      test_path(test_context->test) != PATH_LOCAL && diagnosis->gpus > 1,
         .severity = VERDICT_PASS,
         .by_policy = test_context->by_policy,
-        .shared_with_guests =
-            diagnosis->facts->virtual_machine && !test_context->by_policy &&
-            shared_link_sharing(diagnosis->host, test_context->entry->result, cell) != SHARING_NONE,
+        .shared_with_guests = diagnosis->facts->virtual_machine && !test_context->by_policy &&
+                              (shared_link_has_guests(diagnosis->host, result, cell) ||
+                               shared_link_sharing(diagnosis->host, result, cell) != SHARING_NONE),
     };
     for (size_t gpu = 0; test_path(test_context->test) == PATH_ALL_GPUS && gpu < diagnosis->gpus;
          gpu++)

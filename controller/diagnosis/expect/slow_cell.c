@@ -2,9 +2,10 @@
 
 #include "model/shared_link.h"
 
-/* Other guests of a rented machine lower its peak too. On two healthy H200s the peak was 7 to 14%
- * low for minutes on end, and at times 42%. A link with half its lanes or speed still fails. */
-static const double GUEST_PEAK_WARN = 0.15, GUEST_PEAK_FAIL = 0.45;
+/* Added to the margins where other guests of a rented machine lower the peak too. On healthy H100s
+ * and H200s a one-way peak was 7 to 22% low for seconds on end, and at times 42%; a two-way peak
+ * was 51% low. A one-way copy over a link with half its lanes or speed still fails. */
+static const struct thresholds GUEST_ALLOWANCE = {0.08, 0.30};
 
 double slow_cell_deficit(const Fb__TestResult *result, double figure, double expected)
 {
@@ -25,6 +26,9 @@ bool slow_cell_compare(struct slow_cell *slow_cell, enum expectation_source sour
         return false;
     slow_cell->had_expectation |=
         source != EXPECTED_BY_SIBLINGS && !(source == EXPECTED_BY_COHORT && weak);
+    if (slow_cell->shared_with_guests && source != EXPECTED_BY_POLICY)
+        margins = (struct thresholds){margins.warn + GUEST_ALLOWANCE.warn,
+                                      margins.fail + GUEST_ALLOWANCE.fail};
     const Fb__Cell *cell = slow_cell->cell;
     double deficit = slow_cell_deficit(slow_cell->result, cell->value, expected);
     enum verdict severity = severity_of(deficit, margins);
@@ -33,13 +37,9 @@ bool slow_cell_compare(struct slow_cell *slow_cell, enum expectation_source sour
     /* A figure whose peak is right in either pass was disturbed, and cannot fail. */
     double peak = source == EXPECTED_BY_POLICY ? 0 : shared_link_peak(slow_cell->result, cell);
     enum verdict at_best = severity;
-    struct thresholds peak_margins = slow_cell->shared_with_guests
-                                         ? (struct thresholds){MAX(margins.warn, GUEST_PEAK_WARN),
-                                                               MAX(margins.fail, GUEST_PEAK_FAIL)}
-                                         : margins;
     if (peak > 0)
-        at_best = MIN(at_best, severity_of(slow_cell_deficit(slow_cell->result, peak, expected),
-                                           peak_margins));
+        at_best = MIN(at_best,
+                      severity_of(slow_cell_deficit(slow_cell->result, peak, expected), margins));
     severity = MAX(at_best, VERDICT_WARN);
     /* At equal severity, prefer an expectation that even the peak falls short of. */
     bool firmer = severity == slow_cell->severity && slow_cell->erratic && at_best != VERDICT_PASS;

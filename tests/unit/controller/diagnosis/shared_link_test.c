@@ -76,6 +76,80 @@ static void other_guests_may_lower_the_peak_without_failing_the_host(void **stat
                        1 << GPU);
 }
 
+/* Adds a virtual machine that has one GPU of a board, and reads `mean` and `peak` in `test`. */
+static struct host_result *add_lone_guest(struct test_fleet *fleet, const char *test, float mean,
+                                          float peak)
+{
+    struct host_result *host = test_fleet_add(fleet, "hgx-h100", test, NULL, NULL);
+    FACT_SET(host->facts, virtual_machine, true);
+    host->facts->n_gpus = host_result_test(host, test)->result->n_cells = 1;
+    host->facts->bus_gpus = 1;
+    host->facts->n_paths = host->facts->nvswitches = 0;
+    cell_of(host, test, 0)->value = mean;
+    cell_of(host, test, 0)->peak = peak;
+    return host;
+}
+
+/* Judges the host as if a second pass had confirmed the figure, against a quiet day's. */
+static struct host_result *judge_after_quiet_day(struct test_fleet *fleet, const char *test,
+                                                 float quiet, float mean, float peak)
+{
+    struct host_result *past = add_lone_guest(fleet, test, quiet, quiet);
+    struct host_result *host = add_lone_guest(fleet, test, mean, peak);
+    host_result_test(host, test)->skip_retest = true;
+    judge_host(host, &(struct judge_inputs){.past = past});
+    return host;
+}
+
+/* One rented H100 read 42.7 for seconds on end, with a peak of 43.2, and then 47. */
+static void a_steady_load_from_other_guests_passes_with_a_note(void **state)
+{
+    struct host_result *host = add_lone_guest(*state, H2D, 42.7F, 43.2F);
+    judge_host(host, NULL);
+    assert_no_finding(host);
+    assert_string_equal(note_of(host),
+                        "The link of gpu0 may be shared with other guests of this machine: " H2D
+                        " reads 42.7 GB/s, and a quiet link at least 50.7.");
+    struct host_result *quiet = add_lone_guest(*state, H2D, 55.3F, 55.4F);
+    judge_host(quiet, NULL);
+    assert_null(note_of(quiet));
+}
+
+static void a_steady_load_from_other_guests_only_warns_after_a_quiet_day(void **state)
+{
+    assert_no_finding(judge_after_quiet_day(*state, H2D, 55.3F, 49.3F, 50.0F));
+    assert_evidence(assert_one_finding(judge_after_quiet_day(*state, H2D, 55.3F, 42.7F, 43.2F),
+                                       VERDICT_WARN, CAUSE_SLOW_HOST_LINK, 1),
+                    "Other guests");
+    assert_one_finding(judge_after_quiet_day(*state, BOTH_WAYS, 51.6F, 24.8F, 25.4F), VERDICT_WARN,
+                       CAUSE_SLOW_HOST_LINK, 1);
+}
+
+static void a_guest_whose_link_lost_half_its_rate_fails(void **state)
+{
+    assert_one_finding(judge_after_quiet_day(*state, H2D, 55.3F, 27.5F, 27.6F), VERDICT_FAIL,
+                       CAUSE_SLOW_HOST_LINK, 1);
+}
+
+static void other_guests_are_allowed_for_in_a_log_that_has_no_peak(void **state)
+{
+    assert_one_finding(judge_after_quiet_day(*state, H2D, 55.3F, 42.7F, 0), VERDICT_WARN,
+                       CAUSE_SLOW_HOST_LINK, 1);
+}
+
+/* The first is a container in a virtual machine that has the whole board. */
+static void only_a_guest_with_part_of_a_machine_has_neighbours(void **state)
+{
+    struct host_result *hosts[] = {add_lone_guest(*state, H2D, 42.7F, 43.2F),
+                                   add_lone_guest(*state, H2D, 42.7F, 43.2F)};
+    hosts[1]->facts->virtual_machine = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(hosts); i++) {
+        hosts[i]->facts->hidden_gpus = 7;
+        judge_host(hosts[i], NULL);
+        assert_one_finding(hosts[i], VERDICT_WARN, CAUSE_SLOW_HOST_LINK, 1);
+    }
+}
+
 static void one_slow_repeat_gives_only_a_note(void **state)
 {
     struct host_result *host = add_shared(*state, NULL, 54);
@@ -232,6 +306,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         test_fleet_test(a_lightly_shared_link_passes_every_expectation_with_a_note),
         test_fleet_test(other_guests_may_lower_the_peak_without_failing_the_host),
+        test_fleet_test(a_steady_load_from_other_guests_passes_with_a_note),
+        test_fleet_test(a_steady_load_from_other_guests_only_warns_after_a_quiet_day),
+        test_fleet_test(a_guest_whose_link_lost_half_its_rate_fails),
+        test_fleet_test(other_guests_are_allowed_for_in_a_log_that_has_no_peak),
+        test_fleet_test(only_a_guest_with_part_of_a_machine_has_neighbours),
         test_fleet_test(one_slow_repeat_gives_only_a_note),
         test_fleet_test(a_heavily_shared_link_warns_without_a_second_pass),
         test_fleet_test(heavy_sharing_warns_where_no_expectation_does),
