@@ -3,9 +3,10 @@
 #include "model/shared_link.h"
 
 /* Added to the margins where other guests of a rented machine lower the peak too. On healthy H100s
- * and H200s a one-way peak was 7 to 22% low for seconds on end, and at times 42%; a two-way peak
- * was 51% low. A one-way copy over a link with half its lanes or speed still fails. */
-static const struct thresholds GUEST_ALLOWANCE = {0.08, 0.30};
+ * and H200s a one-way peak was 7 to 25% low for minutes on end, and at times 42%; a two-way peak
+ * was 51% low. So half the rate only warns, unless the facts show a link that has narrowed or
+ * slowed. */
+static const struct thresholds GUEST_ALLOWANCE = {0.08, 0.45};
 
 double slow_cell_deficit(const Fb__TestResult *result, double figure, double expected)
 {

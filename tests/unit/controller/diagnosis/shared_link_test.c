@@ -69,8 +69,8 @@ static void other_guests_may_lower_the_peak_without_failing_the_host(void **stat
     assert_non_null(note_of(host));
     assert_one_finding(judge_guest(*state, 35.5F, 39.2F), VERDICT_WARN, CAUSE_SLOW_HOST_LINK,
                        1 << GPU);
-    /* A broken link is steady, or has lost half of its rate. */
-    assert_one_finding(judge_guest(*state, 25.0F, 27.5F), VERDICT_FAIL, CAUSE_SLOW_HOST_LINK,
+    /* A broken link is steady, or has lost most of its rate. */
+    assert_one_finding(judge_guest(*state, 12.5F, 13.8F), VERDICT_FAIL, CAUSE_SLOW_HOST_LINK,
                        1 << GPU);
     assert_one_finding(judge_guest(*state, 39.0F, 39.2F), VERDICT_FAIL, CAUSE_SLOW_HOST_LINK,
                        1 << GPU);
@@ -125,10 +125,22 @@ static void a_steady_load_from_other_guests_only_warns_after_a_quiet_day(void **
                        CAUSE_SLOW_HOST_LINK, 1);
 }
 
-static void a_guest_whose_link_lost_half_its_rate_fails(void **state)
+static void a_guest_fails_at_a_quarter_of_the_rate_or_with_fewer_lanes(void **state)
 {
-    assert_one_finding(judge_after_quiet_day(*state, H2D, 55.3F, 27.5F, 27.6F), VERDICT_FAIL,
+    assert_one_finding(judge_after_quiet_day(*state, H2D, 55.3F, 27.5F, 30.0F), VERDICT_WARN,
                        CAUSE_SLOW_HOST_LINK, 1);
+    assert_one_finding(judge_after_quiet_day(*state, H2D, 55.3F, 13.8F, 13.9F), VERDICT_FAIL,
+                       CAUSE_SLOW_HOST_LINK, 1);
+    struct host_result *past = add_lone_guest(*state, H2D, 55.3F, 55.4F);
+    for (int narrow = 0; narrow < 2; narrow++) {
+        struct host_result *host = add_lone_guest(*state, H2D, 27.5F, 27.6F);
+        Fb__PcieLink *link = host->facts->gpus[0]->loaded->link;
+        link->width = narrow ? 8 : 16;
+        link->generation = narrow ? 5 : 4;
+        host_result_test(host, H2D)->skip_retest = true;
+        judge_host(host, &(struct judge_inputs){.past = past});
+        assert_one_finding(host, VERDICT_FAIL, narrow ? CAUSE_PCIE_WIDTH : CAUSE_PCIE_SPEED, 1);
+    }
 }
 
 static void other_guests_are_allowed_for_in_a_log_that_has_no_peak(void **state)
@@ -308,7 +320,7 @@ int main(void)
         test_fleet_test(other_guests_may_lower_the_peak_without_failing_the_host),
         test_fleet_test(a_steady_load_from_other_guests_passes_with_a_note),
         test_fleet_test(a_steady_load_from_other_guests_only_warns_after_a_quiet_day),
-        test_fleet_test(a_guest_whose_link_lost_half_its_rate_fails),
+        test_fleet_test(a_guest_fails_at_a_quarter_of_the_rate_or_with_fewer_lanes),
         test_fleet_test(other_guests_are_allowed_for_in_a_log_that_has_no_peak),
         test_fleet_test(only_a_guest_with_part_of_a_machine_has_neighbours),
         test_fleet_test(one_slow_repeat_gives_only_a_note),
