@@ -41,8 +41,8 @@ static bool can_be_shared(const struct host_result *host, const Fb__TestResult *
 
 /* The other guests' load need not show as scatter: one H100 read 42.7 GB/s, with a peak of 43.2,
  * for seconds on end. */
-bool shared_link_has_guests(const struct host_result *host, const Fb__TestResult *result,
-                            const Fb__Cell *cell)
+bool shared_link_may_have_other_guests(const struct host_result *host, const Fb__TestResult *result,
+                                       const Fb__Cell *cell)
 {
     const Fb__Gpu *gpu = host_result_gpu(host, MAX(cell->src, cell->dst));
     if (!gpu || gpu->c2c_mbps || !host->facts->virtual_machine ||
@@ -64,15 +64,16 @@ enum link_sharing shared_link_sharing(const struct host_result *host, const Fb__
     double peak = shared_link_peak(result, cell);
     if (peak <= 0 || !cell_has_figure(cell))
         return SHARING_NONE;
-    if ((!shows_traffic(result, cell, peak) && !shared_link_has_guests(host, result, cell)) ||
+    if ((!shows_traffic(result, cell, peak) &&
+         !shared_link_may_have_other_guests(host, result, cell)) ||
         !can_be_shared(host, result, cell))
         return SHARING_NONE;
     return loss_of(result, cell, peak) < HEAVY_LOSS ? SHARING_LIGHT : SHARING_HEAVY;
 }
 
 /* Only steady tests count, since the figures of the others scatter on a quiet link too. */
-static bool shows_light_sharing(const struct host_result *host, const Fb__TestResult *result,
-                                const Fb__Cell *cell)
+static bool is_lightly_shared(const struct host_result *host, const Fb__TestResult *result,
+                              const Fb__Cell *cell)
 {
     return shared_link_sharing(host, result, cell) == SHARING_LIGHT &&
            catalogue_find(result->name)->margins->steady;
@@ -81,8 +82,8 @@ static bool shows_light_sharing(const struct host_result *host, const Fb__TestRe
 float shared_link_figure(const struct host_result *host, const Fb__TestResult *result,
                          const Fb__Cell *cell)
 {
-    return shows_light_sharing(host, result, cell) ? (float)shared_link_peak(result, cell)
-                                                   : cell->value;
+    return is_lightly_shared(host, result, cell) ? (float)shared_link_peak(result, cell)
+                                                 : cell->value;
 }
 
 /* Returns the mask of the GPUs that have a slow figure, or a fault that slows a link in spells. */
@@ -112,7 +113,7 @@ static struct shared_figure find_quiet_figure(const struct host_result *host,
     const Fb__Cell *cell = test->result->cells[index];
     double peak = shared_link_peak(test->result, cell);
     double least = test->derived ? test->derived->cells[index].least_normal : 0;
-    bool below_normal = shared_link_has_guests(host, test->result, cell) && peak < least;
+    bool below_normal = shared_link_may_have_other_guests(host, test->result, cell) && peak < least;
     double quiet = below_normal ? least : peak;
     return (struct shared_figure){test->result, cell, quiet, below_normal,
                                   loss_of(test->result, cell, quiet)};
@@ -128,7 +129,7 @@ const char *shared_link_note(struct arena *arena, const struct host_result *host
         const struct host_test *test = &g_array_index(host->tests, struct host_test, t);
         for (size_t i = 0; i < test->result->n_cells; i++) {
             const Fb__Cell *cell = test->result->cells[i];
-            if (!shows_light_sharing(host, test->result, cell) || cell_own_gpus(cell) & explained)
+            if (!is_lightly_shared(host, test->result, cell) || cell_own_gpus(cell) & explained)
                 continue;
             struct shared_figure figure = find_quiet_figure(host, test, i);
             if (!shows_traffic(test->result, cell, figure.quiet))

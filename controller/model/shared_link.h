@@ -7,7 +7,8 @@
 
 enum link_sharing {
     SHARING_NONE,
-    /* The mean is 3% or more below the peak, the repeats disagree, or the link has guests. */
+    /* The mean is 3% or more below the peak, the repeats disagree, or other guests of the machine
+     * may be using the link. */
     SHARING_LIGHT,
     SHARING_HEAVY, /* the mean is 15% or more below the peak: a warning */
 };
@@ -20,8 +21,8 @@ double shared_link_peak(const Fb__TestResult *result, const Fb__Cell *cell);
 
 /* Returns whether other guests may load the cell's link: it is a PCIe host link, in a virtual
  * machine with fewer than eight GPUs. */
-bool shared_link_has_guests(const struct host_result *host, const Fb__TestResult *result,
-                            const Fb__Cell *cell);
+bool shared_link_may_have_other_guests(const struct host_result *host, const Fb__TestResult *result,
+                                       const Fb__Cell *cell);
 
 /* Returns how much other traffic the cell shows. Whether its peak is right is for the caller to
  * decide. */
@@ -33,7 +34,7 @@ enum link_sharing shared_link_sharing(const struct host_result *host, const Fb__
 float shared_link_figure(const struct host_result *host, const Fb__TestResult *result,
                          const Fb__Cell *cell);
 
-/* Returns a note that names the host's lightly shared links whose figures suffer, or NULL when it
- * has none. The host must have its findings: a GPU gets no note if a finding could explain its
- * figures. */
+/* Returns a note that names the host's lightly shared links whose figures are low or unsteady, or
+ * NULL when it has none. The host must have its findings: a GPU gets no note if a finding could
+ * explain its figures. */
 const char *shared_link_note(struct arena *arena, const struct host_result *host);

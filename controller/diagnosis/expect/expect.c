@@ -207,7 +207,7 @@ static bool judge_cell(struct diagnosis *diagnosis, const struct test_context *t
         .severity = VERDICT_PASS,
         .by_policy = test_context->by_policy,
         .shared_with_guests = diagnosis->facts->virtual_machine && !test_context->by_policy &&
-                              (shared_link_has_guests(diagnosis->host, result, cell) ||
+                              (shared_link_may_have_other_guests(diagnosis->host, result, cell) ||
                                shared_link_sharing(diagnosis->host, result, cell) != SHARING_NONE),
     };
     for (size_t gpu = 0; test_path(test_context->test) == PATH_ALL_GPUS && gpu < diagnosis->gpus;

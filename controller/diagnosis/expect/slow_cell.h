@@ -31,7 +31,7 @@ struct slow_cell {
     bool erratic; /* the cell's peak reaches the expectation, or its repeats disagree */
     bool shared;  /* its peak is right, on a heavily shared link; see model/shared_link.h */
     bool weak;    /* the expectation rests on little evidence; see attach_cells.h */
-    /* The link is shared, in a virtual machine, which cannot see the other traffic. */
+    /* The link is shared and the host is a virtual machine, so the margins are wider. */
     bool shared_with_guests;
     bool by_policy;       /* the policy set the threshold or the floor */
     bool had_expectation; /* it was compared with more than its siblings, or one other host */
